@@ -1,0 +1,70 @@
+package host
+
+import (
+	"reflect"
+	"sync"
+)
+
+// key keeps apart the values that different packages store under one name.
+type key struct {
+	of   reflect.Type
+	name string
+}
+
+func keyOf[T any](name string) key { return key{reflect.TypeFor[T](), name} }
+
+func once[T any](cache *sync.Map, name string, load func() (T, error)) (T, error) {
+	k := keyOf[T](name)
+	get, ok := cache.Load(k)
+	if !ok {
+		get, _ = cache.LoadOrStore(k, sync.OnceValues(load))
+	}
+	return get.(func() (T, error))()
+}
+
+// Cached returns the result of load, which is called once and then again only
+// after a change or a command, guards included. Concurrent plans share the
+// value. It is identified by its type and name together.
+func Cached[T any](r *Reader, name string, load func() (T, error)) (T, error) {
+	return once(&r.host.current, name, load)
+}
+
+// Kept returns the run's one value of this type and name, at first zero.
+// Concurrent plans share it.
+func Kept[T any](r *Reader, name string) *T {
+	value, _ := once(&r.host.kept, name, func() (*T, error) { return new(T), nil })
+	return value
+}
+
+// parsedPath marks, in Host.kept, a file that Parsed has read.
+type parsedPath struct{}
+
+type parsedFile[T any] struct {
+	from  Info
+	value T
+}
+
+// Parsed is [Cached] for a system database such as /etc/passwd: after a change
+// or a command the file is parsed again only if it was written to.
+func Parsed[T any](r *Reader, path string, parse func([]byte) (T, error)) (T, error) {
+	return Cached(r, path, func() (value T, err error) {
+		base := r.host.reader
+		info, err := base.Stat(path)
+		Kept[parsedPath](r, info.Path)
+		if err != nil {
+			return value, err
+		}
+		last := Kept[parsedFile[T]](r, path)
+		if info == last.from && !info.Predicted {
+			return last.value, nil
+		}
+		data, err := base.ReadFile(path)
+		if err != nil {
+			return value, err
+		}
+		if value, err = parse(data); err == nil {
+			last.from, last.value = info, value
+		}
+		return value, err
+	})
+}

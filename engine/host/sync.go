@@ -1,0 +1,96 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// fewUnsynced is how many files and directories are synced one by one. Past
+// it, syncing their whole file systems is faster, although that also waits for
+// the writes of other programs.
+const fewUnsynced = 16
+
+// unsynced is the changes that a power cut could still undo.
+type unsynced struct {
+	count   int
+	few     []int          // descriptors of the first changes
+	systems map[uint64]int // a descriptor on each changed file system
+	dirs    map[string]bool
+}
+
+func (u *unsynced) addFile(file *os.File) error {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	return u.add(fd)
+}
+
+// addDir records a change to the entry p.
+func (u *unsynced) addDir(p place) error {
+	dir := filepath.Dir(p.path)
+	if u.dirs[dir] {
+		return nil
+	}
+	fd, err := unix.Openat(p.dir, ".", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.EACCES) {
+		return nil // A directory that cannot be read cannot be synced.
+	} else if err != nil {
+		return pathError("open", dir, err)
+	}
+	if u.dirs == nil {
+		u.dirs = map[string]bool{}
+	}
+	u.dirs[dir] = true
+	return u.add(fd)
+}
+
+// add takes over fd.
+func (u *unsynced) add(fd int) error {
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil {
+		closeFD(fd)
+		return err
+	}
+	u.count++
+	dev := infoOf("", &st).dev
+	if _, seen := u.systems[dev]; !seen {
+		if u.systems == nil {
+			u.systems = map[uint64]int{}
+		}
+		u.systems[dev] = fd
+	} else if u.count > fewUnsynced {
+		closeFD(fd)
+		return nil
+	}
+	u.few = append(u.few, fd)
+	return nil
+}
+
+// Sync makes every change so far durable. Commands call it before they start.
+func (h *Host) Sync() error {
+	u := h.unsynced
+	h.unsynced = unsynced{}
+	var failed error
+	note := func(err error) {
+		if err != nil && !errors.Is(err, unix.EINVAL) { // /proc and /sys cannot sync.
+			failed = fmt.Errorf("sync changed files to disk: %w", err)
+		}
+	}
+	if u.count > fewUnsynced {
+		for _, fd := range u.systems {
+			note(syncFileSystem(fd))
+		}
+	}
+	for _, fd := range u.few {
+		if u.count <= fewUnsynced {
+			note(unix.Fsync(fd))
+		}
+		closeFD(fd)
+	}
+	return failed
+}

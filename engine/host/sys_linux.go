@@ -1,0 +1,72 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// searchOnly opens a directory that may not be readable.
+const searchOnly = unix.O_PATH
+
+func openNoSymlinks(path string, flags int) (int, error) {
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS})
+	// Kernels before 5.6 lack openat2, and some containers forbid it.
+	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
+		return openByComponent(path, flags)
+	}
+	return fd, err
+}
+
+// chmodAt never follows a link, which fchmodat cannot promise before Linux 6.6.
+func chmodAt(p place, perm Perm) error {
+	file, err := p.open(unix.O_RDONLY)
+	if err == nil {
+		defer file.Close()
+		return unix.Fchmod(int(file.Fd()), uint32(perm))
+	}
+	if !errors.Is(err, unix.EACCES) {
+		return errors.Unwrap(err)
+	}
+	// The owner may change the mode of a file that it cannot read.
+	if file, err = p.open(unix.O_PATH); err != nil {
+		return errors.Unwrap(err)
+	}
+	defer file.Close()
+	return unix.Chmod(fmt.Sprintf("/proc/self/fd/%d", file.Fd()), uint32(perm))
+}
+
+func syncFileSystem(fd int) error { return unix.Syncfs(fd) }
+
+// reserve fails if the file cannot grow to size, before any of it is overwritten.
+func reserve(file *os.File, size int64) error {
+	err := unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, size)
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+		return err
+	}
+	return nil
+}
+
+// readUmask avoids the umask call, which can only read by changing it.
+func readUmask() (Perm, error) {
+	umask := Perm(0o022)
+	status, err := os.ReadFile("/proc/self/status")
+	if _, rest, found := strings.Cut(string(status), "\nUmask:"); found {
+		_, err = fmt.Sscanf(rest, "%o", (*uint32)(&umask))
+	}
+	return umask, err
+}
+
+func endWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }
+
+func anonymousFile() (*os.File, error) {
+	fd, err := unix.MemfdCreate("converge", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	return os.NewFile(uintptr(fd), "memfd"), nil
+}

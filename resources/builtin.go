@@ -1,0 +1,20 @@
+// Package resources holds the built-in resource types, one file each. They use
+// only the public API in package resource.
+package resources
+
+import "github.com/converge/converge/engine/resource"
+
+// Builtin returns every built-in type.
+func Builtin() []*resource.Type {
+	return []*resource.Type{
+		bashType(),
+		cookbookFileType(),
+		directoryType(),
+		executeType(),
+		fileType(),
+		linkType(),
+		logType(),
+		notifyGroupType(),
+		templateType(),
+	}
+}

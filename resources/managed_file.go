@@ -1,0 +1,108 @@
+package resources
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	yaml "github.com/zclconf/go-cty-yaml"
+
+	"github.com/converge/converge/engine/host"
+	"github.com/converge/converge/engine/resource"
+)
+
+func fileActions() []string {
+	return []string{
+		"create: Writes the file if it differs.",
+		"create_if_missing: Writes the file only if nothing is there.",
+		"delete: Deletes the file. A symbolic link is deleted, and not its target.",
+		"touch: Does create, then sets the file's times to now.",
+	}
+}
+
+// careful is the properties of every type that writes content.
+type careful struct {
+	Backup resource.Backups `attr:"backup" default:"5" doc:"How many old versions to keep in the state directory."`
+	Verify []string         `attr:"verify" doc:"Checks that new content must pass before it is put in place: \"json\", \"yaml\", or a command in which %%{path} stands for the staged file."`
+}
+
+func (c careful) verifiers(p *resource.Plan) []resource.Verifier {
+	var verifiers []resource.Verifier
+	for _, check := range c.Verify {
+		verifiers = append(verifiers, verifier(check, p.Sensitive()))
+	}
+	return verifiers
+}
+
+func verifier(check string, sensitive bool) resource.Verifier {
+	return func(ctx context.Context, h *host.Reader, staged string) error {
+		if check != "json" && check != "yaml" {
+			// The path arrives as a variable, so it stays one word in any quotes.
+			line := strings.NewReplacer(`'%{path}'`, `"$staged"`, `"%{path}"`, `"$staged"`, "%{path}", host.Quote(staged)).Replace(check)
+			_, err := h.Query(ctx, host.Command{Args: host.Shell(line), Env: map[string]string{"staged": staged}, Sensitive: sensitive})
+			return err
+		}
+		data, err := h.ReadFile(staged)
+		if err != nil {
+			return err
+		}
+		if check == "json" {
+			err = json.Unmarshal(data, new(json.RawMessage))
+		} else {
+			_, err = yaml.ImpliedType(data)
+		}
+		if err != nil && sensitive {
+			return fmt.Errorf("it is not valid %s", check)
+		} else if err != nil {
+			return fmt.Errorf("it is not valid %s: %w", check, err)
+		}
+		return nil
+	}
+}
+
+// managedFile is the properties and actions of every type that owns a whole file.
+type managedFile struct {
+	Path resource.Path `attr:"path,name" doc:"File to manage. Its directory must exist."`
+	resource.Access
+	careful
+	Checksum     resource.Checksum `attr:"checksum" doc:"SHA-256 digest that the content must have."`
+	AtomicUpdate bool              `attr:"atomic_update" default:"true" doc:"Replace the file by renaming. If false, it is overwritten and keeps its inode."`
+	ForceUnlink  bool              `attr:"force_unlink" doc:"Remove what is at the path if it is not a regular file, even a directory and its contents."`
+	FollowLink   bool              `attr:"manage_symlink_source" default:"true" doc:"If the path is a symbolic link, manage the file that it points to."`
+}
+
+// file returns what the properties declare, with this content.
+func (m *managedFile) file(p *resource.Plan, content *host.Content) resource.File {
+	return resource.File{
+		Path: string(m.Path), Content: content, Access: m.Access,
+		Backups: m.Backup, Checksum: m.Checksum, Verify: m.verifiers(p),
+		OnlyIfMissing: p.Action() == "create_if_missing",
+		InPlace:       !m.AtomicUpdate, NoFollow: !m.FollowLink, ForceUnlink: m.ForceUnlink,
+	}
+}
+
+// planFile plans one of fileActions.
+func planFile(ctx context.Context, p *resource.Plan, f resource.File) error {
+	if p.Action() == "delete" {
+		have, err := p.Host().Find(f.Path)
+		if err != nil {
+			return err
+		}
+		if have.Kind == host.Directory {
+			return fmt.Errorf("%s is a directory; delete it with a directory resource", have.Path)
+		}
+		return p.Delete(have, f.Backups)
+	}
+	if err := p.File(ctx, f); err != nil || p.Action() != "touch" {
+		return err
+	}
+	have, err := p.Host().Stat(f.Path)
+	if err != nil {
+		return err
+	}
+	p.Change("set the times of "+have.Path+" to now", func(_ context.Context, w *host.Writer) error {
+		return w.Touch(have.Path)
+	}, host.Altered(have))
+	return nil
+}
