@@ -2,10 +2,7 @@
 // nothing a [Handler] does can steer the run.
 package events
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // Version is the version of the JSON form of events. New kinds and fields do
 // not change it; removing or redefining one does.
@@ -140,27 +137,4 @@ type Change struct {
 	// Opaque marks, in why-run, a step with effects that later resources
 	// cannot see, such as a command.
 	Opaque bool `json:"opaque,omitempty"`
-}
-
-// MarshalJSON writes the fields that define an event even when they are zero.
-func (e Event) MarshalJSON() ([]byte, error) {
-	type fields Event
-	out := struct {
-		fields
-		WhyRun   *bool `json:"why_run,omitempty"`
-		Updated  *int  `json:"updated,omitempty"`
-		Total    *int  `json:"total,omitempty"`
-		Progress *int  `json:"progress,omitempty"`
-	}{fields: fields(e)}
-	switch e.Kind {
-	case RunStarted:
-		out.WhyRun = &e.WhyRun
-	case RunCompleted, RunFailed:
-		out.WhyRun, out.Updated, out.Total = &e.WhyRun, &e.Updated, &e.Total
-	case ConvergeStart:
-		out.Total = &e.Total
-	case ResourceUpdateProgress:
-		out.Progress = &e.Progress
-	}
-	return json.Marshal(out)
 }

@@ -17,7 +17,7 @@ const (
 // renderer turns events into bytes. It is never called concurrently.
 type renderer interface {
 	// render appends the text of e to out.
-	render(out []byte, e *events.Event) ([]byte, error)
+	render(out []byte, e *events.Event) []byte
 	// finish appends what must end the output, even that of a run cut short.
 	finish(out []byte) []byte
 }
@@ -44,16 +44,10 @@ func (b *buffered) Handle(e events.Event) {
 		return
 	}
 	b.event = e
-	out, err := b.renderer.render(b.pending, &b.event)
-	if err != nil {
+	b.pending = b.renderer.render(b.pending, &b.event)
+	if len(b.pending) >= flushSize || e.Kind == events.RunCompleted || e.Kind == events.RunFailed {
 		b.flush()
-		b.fail(err)
-		return
-	}
-	b.pending = out
-	if len(out) >= flushSize || e.Kind == events.RunCompleted || e.Kind == events.RunFailed {
-		b.flush()
-	} else if b.timer == nil && len(out) > 0 {
+	} else if b.timer == nil && len(b.pending) > 0 {
 		b.timer = time.AfterFunc(flushDelay, b.flushDue)
 	}
 }
@@ -73,12 +67,6 @@ func (b *buffered) flush() {
 		_, b.err = b.w.Write(b.pending)
 	}
 	b.pending = b.pending[:0]
-}
-
-func (b *buffered) fail(err error) {
-	if b.err == nil {
-		b.err = err
-	}
 }
 
 func (b *buffered) Close() error {

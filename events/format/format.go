@@ -32,7 +32,7 @@ type Formatter interface {
 
 func constructors() map[string]func(io.Writer, Options) Formatter {
 	return map[string]func(io.Writer, Options) Formatter{
-		"doc":  newJSON,
+		"doc":  newDoc,
 		"json": newJSON,
 	}
 }
