@@ -1,0 +1,114 @@
+package lang
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Library is the functions of one site, and the secrets that they have met. It
+// is safe for concurrent use once every function is defined.
+type Library struct {
+	// root has node and facts, which templates see.
+	root      *Scope
+	functions map[string]Function
+
+	mu      sync.Mutex
+	secrets map[string]bool
+}
+
+type userFunction struct {
+	name   string
+	params []string
+	result Expr
+	scope  *Scope
+	at     hcl.Range
+}
+
+// NewLibrary returns the built-in functions.
+func NewLibrary() *Library {
+	l := &Library{functions: make(map[string]Function, 128), secrets: map[string]bool{}}
+	for _, group := range []func() map[string]Function{standardFunctions, stringFunctions, collectionFunctions, specialFunctions, hostFunctions} {
+		maps.Copy(l.functions, group())
+	}
+	return l
+}
+
+// SetRoot gives the names that every template sees.
+func (l *Library) SetRoot(root *Scope) { l.root = root }
+
+// Add adds a function written in Go, and reports whether its name was free.
+func (l *Library) Add(name string, f Function) bool {
+	if l.has(name) {
+		return false
+	}
+	l.functions[name] = f
+	return true
+}
+
+// Define adds a function from a library file.
+func (l *Library) Define(name string, params []string, result Expr, scope *Scope, at hcl.Range) Errors {
+	if earlier := l.functions[name].user; earlier != nil {
+		return Errorf(at, "Duplicate function", "%q is defined here and at %s:%d.", name, earlier.at.Filename, earlier.at.Start.Line)
+	}
+	if l.has(name) {
+		return Errorf(at, "Duplicate function", "%q is a built-in function. Choose another name.", name)
+	}
+	l.functions[name] = Function{Min: len(params), Max: len(params), user: &userFunction{name, params, result, scope, at}}
+	return nil
+}
+
+func (l *Library) has(name string) bool {
+	_, found := l.functions[name]
+	return found
+}
+
+// Names returns the names of all functions, sorted.
+func (l *Library) Names() []string { return slices.Sorted(maps.Keys(l.functions)) }
+
+func (l *Library) unknownFunction(name string, at hcl.Range) Errors {
+	hint := DidYouMean(name, l.Names())
+	if l.has("host::" + name) {
+		hint = ` Did you mean "host::` + name + `"?`
+	}
+	errs := Errorf(at, "Unknown function", "There is no function named %q.%s", name, hint)
+	errs[0].byName = true
+	return errs
+}
+
+// minSecret is the length below which a secret is not searched for in other
+// text, where it would match by chance.
+const minSecret = 4
+
+// Secret marks value as a secret, and remembers its text for [Library.Secrets].
+func (l *Library) Secret(value cty.Value) cty.Value {
+	value = Sensitive(value)
+	Plain(value, l.Remember)
+	return value
+}
+
+// Remember notes a secret's text, whole and line by line.
+func (l *Library) Remember(secret string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, text := range append(strings.Split(secret, "\n"), secret) {
+		if text = strings.TrimSpace(text); len(text) >= minSecret && text != "true" && text != "false" {
+			l.secrets[text] = true
+		}
+	}
+}
+
+// Secrets returns the text of the secrets so far, or nil if there are no more
+// than known of them.
+func (l *Library) Secrets(known int) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.secrets) <= known {
+		return nil
+	}
+	return slices.Collect(maps.Keys(l.secrets))
+}
