@@ -7,14 +7,23 @@ import "github.com/converge/converge/engine/resource"
 // Builtin returns every built-in type.
 func Builtin() []*resource.Type {
 	return []*resource.Type{
+		aptPackageType(),
+		aptRepositoryType(),
+		aptUpdateType(),
 		bashType(),
 		cookbookFileType(),
 		directoryType(),
+		dnfPackageType(),
+		dpkgPackageType(),
 		executeType(),
 		fileType(),
 		linkType(),
 		logType(),
 		notifyGroupType(),
+		packageType(),
+		serviceType(),
+		systemdUnitType(),
 		templateType(),
+		yumRepositoryType(),
 	}
 }
