@@ -66,6 +66,8 @@ type Env interface {
 	// Only reports whether the resource can be asked for no other action, by its
 	// declaration or by a notification.
 	Only(action string) bool
+	// Declares reports whether action is among those of the declaration.
+	Declares(action string) bool
 	// File returns a file from the cookbook's files folder.
 	File(Source) (*host.Content, error)
 	// Tree returns a folder from the cookbook's files folder.
