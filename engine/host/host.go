@@ -12,6 +12,7 @@ package host
 import (
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 )
 
 // Host is the machine during one run. Only the engine holds one.
@@ -24,6 +25,7 @@ type Host struct {
 	// what lasts for the run.
 	current, kept sync.Map
 
+	commands atomic.Int64
 	unsynced unsynced
 	staging  stagingLog
 }
@@ -47,6 +49,9 @@ func (h *Host) Expire() {
 	h.current.Clear()
 	h.reader.dirs.Clear()
 }
+
+// Commands counts the commands that were started so far.
+func (h *Host) Commands() int64 { return h.commands.Load() }
 
 // Close makes every change durable.
 func (h *Host) Close() error {

@@ -43,6 +43,7 @@ func (r *Reader) execute(ctx context.Context, c Command, output *capture) (Resul
 		}
 		return Result{Status: -1}, fmt.Errorf("cannot run %s: %w", c, err)
 	}
+	r.host.commands.Add(1)
 	output.start()
 
 	timeout := cmp.Or(c.Timeout, DefaultTimeout)

@@ -183,3 +183,6 @@ func typeName(t reflect.Type) string {
 	}
 	return ""
 }
+
+// IsFlag reports whether the property is a bool that is false when it is unset.
+func (p *Property) IsFlag() bool { return p.goType.Kind() == reflect.Bool }

@@ -158,7 +158,7 @@ func checkArity(expr *hclsyntax.FunctionCallExpr, f Function, given int) Errors 
 		want += fmt.Sprintf(" to %d", f.Max)
 	}
 	errs := Errorf(expr.Range(), "Wrong number of arguments", "%s takes %s, and is given %d.", expr.Name, want, given)
-	if errs[0].byName = true; expr.ExpandFinal {
+	if errs[0].ByName = true; expr.ExpandFinal {
 		errs.as(BadValue)
 	}
 	return errs
@@ -201,7 +201,7 @@ func (e *Eval) recurse(f *userFunction, at hcl.Range, call func() (cty.Value, Er
 		e.stopped = Errorf(at, "Too many calls", "One expression may make %d calls to library functions.", MaxCalls)
 	}
 	if e.stopped != nil {
-		e.stopped[0].byName = true
+		e.stopped[0].ByName = true
 		return cty.DynamicVal, e.stopped
 	}
 	e.stack = append(e.stack, f)

@@ -91,3 +91,12 @@ func (l *Library) checkCall(call *hclsyntax.FunctionCallExpr) Errors {
 func Mentions(expr Expr, name string) bool {
 	return slices.ContainsFunc(expr.Variables(), func(variable hcl.Traversal) bool { return variable.RootName() == name })
 }
+
+// LiteralText returns the text of a string literal.
+func LiteralText(expr Expr) (string, bool) {
+	literal, ok := Fold(expr).(*hclsyntax.LiteralValueExpr)
+	if !ok || literal.Val.Type() != cty.String {
+		return "", false
+	}
+	return Text(literal.Val), true
+}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/converge/converge/engine/resource"
 )
 
 // Class says what can hide an error.
@@ -36,8 +38,8 @@ type Error struct {
 
 	// placed is set once the expression that made the error has returned.
 	placed bool
-	// byName marks an error that quotes only the source, and never a value.
-	byName bool
+	// ByName marks an error that quotes only the source, and never a value.
+	ByName bool
 }
 
 // Errors is the mistakes in one piece of a site; nil means none.
@@ -93,7 +95,11 @@ func Located(err error, at hcl.Range, summary string) Errors {
 	if errs, ok := errors.AsType[Errors](err); ok || err == nil {
 		return errs
 	}
-	return Errorf(at, summary, "%s", Sentence(err))
+	detail := Sentence(err)
+	if choice, ok := errors.AsType[*resource.ChoiceError](err); ok {
+		detail += DidYouMean(choice.Given, choice.Allowed)
+	}
+	return Errorf(at, summary, "%s", detail)
 }
 
 // Sentence returns a Go error in the form of a diagnostic's detail.

@@ -110,7 +110,7 @@ func (e *Eval) eval(expr Expr, scope *Scope) (cty.Value, Errors) {
 	// Only an error that this very expression made can quote its operands.
 	for _, err := range errs {
 		if !err.placed {
-			err.Secret, err.placed = err.Secret || e.secret && !err.byName, true
+			err.Secret, err.placed = err.Secret || e.secret && !err.ByName, true
 		}
 	}
 	e.secret = e.secret || outer

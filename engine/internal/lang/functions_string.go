@@ -51,7 +51,8 @@ func stringFunctions() map[string]Function {
 			return value, err
 		}},
 		"fileexists": {Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
-			return cty.BoolVal(c.scope.cookbook.FileExists(c.Text(0))), nil
+			exists, err := c.scope.cookbook.FileExists(c.Text(0))
+			return cty.BoolVal(exists), err
 		}},
 		"fileset": {Min: 2, Max: 2, Call: func(c *Call) (cty.Value, error) {
 			names, err := c.scope.cookbook.FileSet(c.Text(0), c.Text(1))

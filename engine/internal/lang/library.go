@@ -3,11 +3,8 @@ package lang
 import (
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 )
 
 // Library is the functions of one site, and the secrets that they have met. It
@@ -16,9 +13,7 @@ type Library struct {
 	// root has node and facts, which templates see.
 	root      *Scope
 	functions map[string]Function
-
-	mu      sync.Mutex
-	secrets map[string]bool
+	secrets   secrets
 }
 
 type userFunction struct {
@@ -31,7 +26,7 @@ type userFunction struct {
 
 // NewLibrary returns the built-in functions.
 func NewLibrary() *Library {
-	l := &Library{functions: make(map[string]Function, 128), secrets: map[string]bool{}}
+	l := &Library{functions: make(map[string]Function, 128)}
 	for _, group := range []func() map[string]Function{standardFunctions, stringFunctions, collectionFunctions, specialFunctions, hostFunctions} {
 		maps.Copy(l.functions, group())
 	}
@@ -76,39 +71,6 @@ func (l *Library) unknownFunction(name string, at hcl.Range) Errors {
 		hint = ` Did you mean "host::` + name + `"?`
 	}
 	errs := Errorf(at, "Unknown function", "There is no function named %q.%s", name, hint)
-	errs[0].byName = true
+	errs[0].ByName = true
 	return errs
-}
-
-// minSecret is the length below which a secret is not searched for in other
-// text, where it would match by chance.
-const minSecret = 4
-
-// Secret marks value as a secret, and remembers its text for [Library.Secrets].
-func (l *Library) Secret(value cty.Value) cty.Value {
-	value = Sensitive(value)
-	Plain(value, l.Remember)
-	return value
-}
-
-// Remember notes a secret's text, whole and line by line.
-func (l *Library) Remember(secret string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, text := range append(strings.Split(secret, "\n"), secret) {
-		if text = strings.TrimSpace(text); len(text) >= minSecret && text != "true" && text != "false" {
-			l.secrets[text] = true
-		}
-	}
-}
-
-// Secrets returns the text of the secrets so far, or nil if there are no more
-// than known of them.
-func (l *Library) Secrets(known int) []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.secrets) <= known {
-		return nil
-	}
-	return slices.Collect(maps.Keys(l.secrets))
 }

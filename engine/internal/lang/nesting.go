@@ -53,16 +53,17 @@ func measure(name string, src []byte, outermost byte) ([]int, Errors) {
 			g.code(top)
 		}
 		if g.depth > MaxNesting {
-			return nil, Errorf(rangeAt(name, src, g.at), "Nested too deeply", "Blocks, brackets, strings and directives may nest %d deep.", MaxNesting)
+			return nil, Errorf(RangeAt(name, src, g.at), "Nested too deeply", "Blocks, brackets, strings and directives may nest %d deep.", MaxNesting)
 		}
 		if g.operators > MaxOperators {
-			return nil, Errorf(rangeAt(name, src, g.at), "Expression too long", "One expression may chain %d operators; use a list and a function such as anytrue or sum.", MaxOperators)
+			return nil, Errorf(RangeAt(name, src, g.at), "Expression too long", "One expression may chain %d operators; use a list and a function such as anytrue or sum.", MaxOperators)
 		}
 	}
 	return g.cuts, nil
 }
 
-func rangeAt(name string, src []byte, offset int) hcl.Range {
+// RangeAt returns the place of a byte of a file.
+func RangeAt(name string, src []byte, offset int) hcl.Range {
 	offset = min(offset, len(src))
 	pos := hcl.Pos{Byte: offset, Line: bytes.Count(src[:offset], []byte("\n")) + 1}
 	pos.Column = len(bytes.Runes(src[bytes.LastIndexByte(src[:offset], '\n')+1:offset])) + 1

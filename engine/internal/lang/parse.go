@@ -26,7 +26,7 @@ func DecodeText(name string, saved []byte) ([]byte, Errors) {
 		return src, nil
 	}
 	bad := bytes.IndexFunc(src, func(c rune) bool { return c == utf8.RuneError || c == 0 })
-	return src, Errorf(rangeAt(name, src, bad), "Not UTF-8 text", "This line is in another encoding. Save the file as UTF-8.")
+	return src, Errorf(RangeAt(name, src, bad), "Not UTF-8 text", "This line is in another encoding. Save the file as UTF-8.")
 }
 
 // Parse parses the text of an .hcl file, as [DecodeText] returned it. A large

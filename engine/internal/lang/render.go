@@ -72,7 +72,7 @@ func (e *Eval) write(out *page, expr Expr, scope *Scope) (errs Errors) {
 			hint = "Test for null first, or use coalesce()."
 		}
 		errs = badValue(expr.Range(), "Cannot be put in a string", "%s %s", Sentence(err), hint)
-		errs[0].byName = true
+		errs[0].ByName = true
 	}
 	out.text = append(out.text, text...)
 	return errs

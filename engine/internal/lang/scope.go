@@ -21,7 +21,7 @@ const (
 // Cookbook is the files that expressions in one cookbook can read.
 type Cookbook interface {
 	ReadFile(name string) ([]byte, error)
-	FileExists(name string) bool
+	FileExists(name string) (bool, error)
 	FileSet(dir, pattern string) ([]string, error)
 	Template(name string) (Expr, error)
 }
@@ -120,7 +120,7 @@ func unknownName(name string, known []string, inTemplate bool, at hcl.Range) Err
 		hint = " Put text in quotes. For a shell variable in a string, write $${" + name + "}."
 	}
 	errs := Errorf(at, "Unknown variable", "There is no variable named %q.%s", name, hint)
-	errs[0].byName = true
+	errs[0].ByName = true
 	return errs
 }
 

@@ -26,6 +26,13 @@ type Thunk struct {
 // Known returns a thunk that already has its value.
 func Known(value cty.Value) *Thunk { return &Thunk{result: Result{Value: value}, done: true} }
 
+// Unknown returns a thunk that stands for a value which depends on the host. It
+// is only for checking a body that the run will compile again.
+func Unknown() *Thunk { return &Thunk{result: Result{cty.DynamicVal, NeedsHost}, done: true} }
+
+// Needs says what the thunk lacked when it was last evaluated at compile time.
+func (t *Thunk) Needs() Needs { return t.result.Needs }
+
 // Result is the outcome of an evaluation.
 type Result struct {
 	// Value has unknown parts only if Needs is set.

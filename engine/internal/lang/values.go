@@ -214,7 +214,7 @@ func DecodeJSON(data []byte) (value cty.Value, offset int, err error) {
 func ParseJSON(name string, src []byte) (cty.Value, Errors) {
 	value, offset, err := DecodeJSON(src)
 	if err != nil {
-		return value, Located(err, rangeAt(name, src, offset), "Invalid JSON")
+		return value, Located(err, RangeAt(name, src, offset), "Invalid JSON")
 	}
 	return value, nil
 }

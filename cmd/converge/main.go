@@ -1,0 +1,79 @@
+// Command converge brings Linux machines to a declared state.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/converge/converge/events/format"
+)
+
+// version is set by the Makefile.
+var version string
+
+type commandLine struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Apply    applyCommand    `cmd:"" help:"Bring this machine to the state that a site declares."`
+	Validate validateCommand `cmd:"" help:"Check a site for mistakes, and run nothing."`
+	Facts    factsCommand    `cmd:"" help:"Print the facts of this machine as JSON."`
+}
+
+// exitStatus ends the program without a message: the output has said it all.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+const (
+	exitFailed  exitStatus = 1
+	exitChanged exitStatus = 2
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	tuneCollector()
+	ctx, stop := watchSignals()
+	defer stop()
+	parser, err := kong.New(&commandLine{},
+		kong.Name("converge"), kong.Description("Brings Linux machines to a declared state."),
+		kong.Vars{"version": "converge " + buildVersion()}, kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
+	if err == nil {
+		err = parseAndRun(parser, os.Args[1:])
+	}
+	if status, quiet := errors.AsType[exitStatus](err); quiet || err == nil {
+		return int(status)
+	}
+	complain(err)
+	return int(exitFailed)
+}
+
+func parseAndRun(parser *kong.Kong, args []string) error {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w (see converge --help)", err)
+	}
+	return command.Run()
+}
+
+func complain(err error) { fmt.Fprintln(os.Stderr, "converge:", format.Printable(err.Error())) }
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "development build"
+}

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"github.com/converge/converge/engine"
+	"github.com/converge/converge/resources"
+)
+
+// siteArgument is the last argument of every command that reads a site.
+type siteArgument struct {
+	Site string `arg:"" optional:"" default:"site.hcl" help:"Site file, or a folder that has site.hcl."`
+}
+
+// nodeFlags say which node to compile a site for.
+type nodeFlags struct {
+	Environment     string   `short:"E" placeholder:"NAME" help:"Environment of the node."`
+	NodeName        string   `short:"N" placeholder:"NAME" help:"Name of the node. The default is the host name."`
+	OverrideRunlist []string `short:"o" placeholder:"ITEM" help:"Run list to use instead of the node's, such as 'role[web],app::deploy'."`
+	JSONAttributes  string   `short:"j" placeholder:"FILE" help:"JSON file of normal attributes."`
+	Set             []string `sep:"none" placeholder:"KEY=VALUE" help:"Set an attribute above every level, such as app.port=8080. Repeatable."`
+}
+
+func (f nodeFlags) config(site string) engine.Config {
+	return engine.Config{
+		Path: site, Types: resources.Builtin(), NodeName: f.NodeName, Environment: f.Environment,
+		RunList: f.OverrideRunlist, AttributesFile: f.JSONAttributes, Set: f.Set,
+	}
+}

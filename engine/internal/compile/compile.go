@@ -1,0 +1,127 @@
+// Package compile turns a site into an ordered collection of resources.
+//
+// [Compile] reads the site file, expands the run list, orders the cookbooks and
+// loads their libraries, attributes, custom resources and recipes, one phase
+// after another. It reads nothing of the machine but facts. What depends on the
+// machine is finished later, when the runner calls [Site.Load], [Site.Skip] or
+// [Site.Body].
+package compile
+
+import (
+	"context"
+	"path"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/spf13/afero"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/converge/converge/engine/internal/lang"
+	"github.com/converge/converge/engine/inventory"
+	"github.com/converge/converge/engine/resource"
+	"github.com/converge/converge/events"
+)
+
+// Options says what to compile, and for which node.
+type Options struct {
+	FS afero.Fs
+	// Path is the site file in FS.
+	Path      string
+	Registry  *resource.Registry
+	Functions map[string]function.Function
+	Facts     Facts
+
+	NodeName    string
+	Environment string
+	// RunList, if not nil, replaces the node's.
+	RunList []string
+	// NodeJSON is the text of a file of normal attributes, called NodeJSONName.
+	NodeJSON     []byte
+	NodeJSONName string
+	// Set is assignments such as "app.port=8080".
+	Set []string
+}
+
+// Site is a compiled site.
+type Site struct {
+	Root *Collection
+	Node inventory.Node
+	// Loaded has an event for each file, in the order of loading.
+	Loaded   []events.Event
+	Warnings []events.Diagnostic
+
+	options    Options
+	files      *files
+	library    *lang.Library
+	attributes *lang.Attribute
+	// root has node and facts.
+	root *lang.Scope
+
+	*manifest
+	// own holds the templates and files beside the site file.
+	own       *cookbook
+	cookbooks memo[*cookbook]
+	ordered   []*cookbook
+	kinds     map[string]*kind
+	included  map[string]bool
+	// collected has, by type, the thunk that declared() evaluates.
+	collected map[string]*lang.Thunk
+	// compiled is set once the whole site is: a later pass is one of the run's.
+	compiled bool
+}
+
+// Compile compiles a site. Its error is an [*Error] unless ctx ended.
+func Compile(ctx context.Context, options Options) (*Site, error) {
+	s := &Site{
+		Root: &Collection{}, options: options, files: newFiles(options.FS),
+		library: lang.NewLibrary(), attributes: &lang.Attribute{},
+		kinds: map[string]*kind{}, included: map[string]bool{}, collected: map[string]*lang.Thunk{},
+	}
+	defer s.files.stop()
+	s.own = &cookbook{site: s, name: siteCookbook, dir: path.Dir(options.Path)}
+	withFacts := (*lang.Scope)(nil).InCookbook(s.own).With("facts", lang.Ref{Lazy: &lazyFacts{source: options.Facts}})
+	s.root = withFacts.With("node", lang.Ref{Lazy: s.attributes})
+	s.library.SetRoot(s.root)
+
+	p := s.newPass(ctx, Moment{})
+	s.Root.shaper = p.eval
+	p.addFunctions()
+	if p.readManifest(withFacts) {
+		p.compile()
+	}
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	s.compiled = true
+	var err error
+	s.Warnings, err = p.outcome()
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (p *pass) compile() {
+	node := p.describeNode()
+	recipes := p.expandRunList(node)
+	p.orderCookbooks(recipes)
+
+	libraries, attributes, resources := p.list("libraries"), p.list("attributes"), p.list("resources")
+	p.prefetch(recipes, libraries, attributes, resources)
+	p.loadLibraries(libraries)
+	p.loadAttributes(attributes, node)
+	p.loadCustomTypes(resources)
+
+	for _, recipe := range recipes {
+		p.expander(p.Root).include(recipe, nil)
+	}
+	p.Loaded = append(p.Loaded, events.Event{Kind: events.RecipeFileLoaded, Path: p.options.Path})
+	p.expander(p.Root).recipe(&origin{name: path.Base(p.options.Path), cookbook: p.own}, p.manifest.recipe)
+	p.collections = append(p.collections, p.Root)
+	p.finish()
+}
+
+// Redact hides the secrets that the site has met so far, wherever text has them.
+func (s *Site) Redact(text string) string { return s.library.Redact(text) }
+
+// flagRange is the place of a mistake that is in an option, and not in a file.
+func flagRange() hcl.Range { return hcl.Range{} }

@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/converge/converge/engine/host"
+	"github.com/converge/converge/engine/internal/compile"
+	"github.com/converge/converge/engine/resource"
+)
+
+// forecast is how far a why-run has moved from the real machine.
+type forecast struct {
+	// changed is set once any change is predicted.
+	changed bool
+	// opaque is the last resource with effects that could not be predicted.
+	opaque string
+}
+
+// predict reports a plan, and lets later resources see its effects.
+func (r *runner) predict(ex *execution, outcome resource.Outcome) error {
+	earlier := r.forecast.opaque
+	if earlier == "" && outcome.Missing != nil {
+		return errors.Join(outcome.Missing...)
+	}
+	for _, missing := range outcome.Missing {
+		ex.assume(fmt.Sprintf("%s, but an earlier change such as %s provides it", missing, earlier))
+	}
+	if outcome.Doubt != "" && earlier != "" {
+		ex.unknown = outcome.Doubt
+	}
+	if len(outcome.Steps) == 0 && ex.unknown == "" {
+		return nil
+	}
+	if err := r.holdNotifications(ex); err != nil {
+		return err
+	}
+	sure := false
+	for _, step := range outcome.Steps {
+		sure = sure || !step.Maybe
+		ex.changes = append(ex.changes, r.changeOf(step, nil))
+		if r.Host.Predict(step.Effects...); step.Opaque() {
+			r.forecast.opaque = ex.resource.ID.String()
+		}
+	}
+	if !sure {
+		ex.unknown = cmp.Or(ex.unknown, "only trying can tell whether anything changes")
+	} else if ex.doubtful {
+		ex.unknown = cmp.Or(ex.unknown, "it runs only if what notifies it changes")
+	}
+	r.ahead.discard()
+	r.forecast.changed, ex.changed, ex.certain = true, true, ex.unknown == ""
+	return nil
+}
+
+// excuse decides whether a failure in why-run is one that the real run would
+// have. If the changes before it could mend it, the outcome is only unknown.
+func (r *runner) excuse(ctx context.Context, ex *execution, err error) error {
+	mistakes, isMistake := errors.AsType[*compile.Error](err)
+	readsHost := isMistake && mistakes.Unwrap() != nil || errors.As(err, new(*guardError))
+	switch {
+	case ctx.Err() != nil || errors.As(err, new(*Failure)):
+		return err
+	case errors.Is(err, host.ErrUnknown), r.forecast.opaque != "", r.forecast.changed && readsHost:
+	default:
+		return err
+	}
+	if err := r.holdNotifications(ex); err != nil {
+		return err
+	}
+	ex.changed, ex.unknown = true, "it depends on earlier changes; as the machine is now: "+err.Error()
+	r.forecast = forecast{changed: true, opaque: ex.resource.ID.String()}
+	return nil
+}
+
+func (r *runner) noteBlindRead(ex *execution) {
+	if r.forecast.changed {
+		ex.assume("the changes above do not affect its guard or host::output, which saw the machine as it is now")
+	}
+}
+
+func (ex *execution) assume(assumption string) {
+	if !slices.Contains(ex.assumptions, assumption) {
+		ex.assumptions = append(ex.assumptions, assumption)
+	}
+}
+
+// wouldChange reports whether an action would change anything if it ran now. It
+// emits nothing and notifies nobody.
+func (r *runner) wouldChange(ctx context.Context, ex *execution) (bool, error) {
+	if ex.action == resource.Nothing {
+		return false, nil
+	}
+	if skipped, err := r.judge(ctx, ex); err != nil || skipped != "" {
+		return false, err
+	}
+	if !ex.resource.IsCustom() {
+		outcome, err := r.plan(ctx, ex)
+		return len(outcome.Steps) > 0, err
+	}
+	inner, err := r.open(ctx, ex)
+	if err != nil {
+		return false, err
+	}
+	// Up to its first change, the body sees the machine as it is.
+	for _, res := range inner.collection.Resources {
+		only, selected := inner.only.narrow(res)
+		for i := 0; i < len(res.Actions) && selected; i++ {
+			changes, err := r.wouldChange(ctx, &execution{frame: inner, resource: res, action: res.Actions[i], only: only})
+			if changes || err != nil && !res.IgnoreFailure {
+				return changes, err
+			}
+		}
+	}
+	return false, nil
+}

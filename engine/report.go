@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/converge/converge/events"
+)
+
+// Report is the outcome of a run.
+type Report struct {
+	WhyRun bool
+	events.Counts
+	Duration time.Duration
+	// Actions has those that changed something, would, or failed, in the order
+	// that they ended.
+	Actions []Action
+	// HandlerErr reports the handlers that panicked. They do not fail a run.
+	HandlerErr error
+
+	// causes has those of the actions that are open.
+	causes [][]events.Cause
+}
+
+// Action is one action of a resource.
+type Action struct {
+	Resource, Name string
+	// Causes is empty unless it was notified.
+	Causes  []events.Cause
+	Changes []events.Change
+	// Unknown says why a why-run cannot tell whether it changes anything.
+	Unknown string
+	// Error is set if it failed, and Ignored if that was under ignore_failure.
+	Error   string
+	Ignored bool
+}
+
+// Changed reports whether anything changed or, in why-run, may.
+func (r *Report) Changed() bool { return r.Updated+r.Unpredictable > 0 }
+
+func (r *Report) record(e events.Event) {
+	switch e.Kind {
+	case events.ResourceActionStart:
+		r.causes = append(r.causes, e.Causes)
+	case events.ResourceUpdated, events.ResourceFailed:
+		r.Actions = append(r.Actions, Action{e.Resource, e.Action, r.causes[len(r.causes)-1], e.Changes, e.Unknown, e.Error, e.Ignored})
+		fallthrough
+	case events.ResourceUpToDate, events.ResourceSkipped:
+		r.causes = r.causes[:len(r.causes)-1]
+	}
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/converge/converge/engine/host"
+	"github.com/converge/converge/engine/internal/runner"
+	"github.com/converge/converge/engine/internal/state"
+	"github.com/converge/converge/events"
+)
+
+// Options says how to run.
+type Options struct {
+	// WhyRun reports what a run would do, and changes nothing.
+	WhyRun bool
+	// Only limits the run to the addresses that match one of these patterns,
+	// such as "template[*]", and to what they notify.
+	Only []string
+	// StateDir holds the lock, the pending notifications and the backups. The
+	// default is [DefaultStateDir].
+	StateDir string
+	// LockTimeout is how long to wait for another run; zero is not at all.
+	LockTimeout time.Duration
+	// Handlers receive the events.
+	Handlers []events.Handler
+}
+
+// ActionError is an action that failed. The error of a run joins one for each.
+type ActionError = runner.Failure
+
+// Apply takes the lock, compiles the site and converges it. The report is never
+// nil. When ctx ends, the current resource is stopped and the notifications
+// that are queued are still sent.
+func Apply(ctx context.Context, config Config, options Options) (*Report, error) {
+	config, err := config.withDefaults()
+	return run(ctx, config, options, func() (*Site, error) {
+		if err != nil {
+			return nil, err
+		}
+		return Compile(ctx, config)
+	})
+}
+
+// Run is [Apply] for a site that is already compiled. Its facts, attributes and
+// templates are those of the compile.
+func (s *Site) Run(ctx context.Context, options Options) (*Report, error) {
+	s.running.Lock()
+	defer s.running.Unlock()
+	return run(ctx, s.config, options, func() (*Site, error) { return s, nil })
+}
+
+func run(ctx context.Context, config Config, options Options, load func() (*Site, error)) (*Report, error) {
+	start, report := time.Now(), &Report{WhyRun: options.WhyRun}
+	dispatcher := events.NewDispatcher(append([]events.Handler{events.HandlerFunc(report.record)}, options.Handlers...)...)
+	dispatcher.Handle(events.Event{
+		Kind: events.RunStarted, Version: events.Version, WhyRun: options.WhyRun, NodeName: config.NodeName, Path: config.Path,
+	})
+	var err error
+	report.Counts, err = converge(ctx, config, options, dispatcher, load)
+	report.Duration = time.Since(start)
+
+	last := events.Event{Kind: events.RunCompleted, WhyRun: options.WhyRun, Counts: report.Counts, Seconds: report.Duration.Seconds()}
+	if err != nil {
+		last.Kind, last.Error = events.RunFailed, err.Error()
+		if !errors.As(err, new(*ActionError)) {
+			last.Diagnostics = Diagnostics(err)
+		}
+	}
+	dispatcher.Handle(last)
+	report.HandlerErr = dispatcher.Err()
+	return report, err
+}
+
+func converge(ctx context.Context, config Config, options Options, handler events.Handler, load func() (*Site, error)) (none events.Counts, _ error) {
+	stateDir, err := resolveStateDir(options.StateDir)
+	if err != nil {
+		return none, err
+	}
+	identity := config.identity()
+	release, err := state.Lock(ctx, state.LockRequest{
+		Dir: stateDir, ReadOnly: options.WhyRun, Timeout: options.LockTimeout, Purpose: "applying " + identity,
+		Waiting: func(holder string) {
+			handler.Handle(events.Event{
+				Kind: events.LockWaiting, Message: fmt.Sprintf("waiting up to %s for the lock of %s, held by %s", options.LockTimeout, stateDir, holder),
+			})
+		},
+	})
+	if err != nil {
+		return none, err
+	}
+	defer release()
+
+	site, err := load()
+	if err != nil {
+		return none, err
+	}
+	for _, loaded := range site.compiled.Loaded {
+		handler.Handle(loaded)
+	}
+	for _, warning := range site.Warnings() {
+		handler.Handle(events.Event{Kind: events.Warning, Message: warning.String(), Diagnostics: []events.Diagnostic{warning}})
+	}
+	return runner.Run(ctx, runner.Options{
+		Site: site.compiled, Host: host.New(config.Dir, stateDir), Events: handler, StateDir: stateDir, SitePath: identity,
+		WhyRun: options.WhyRun, Only: options.Only, Partial: config.RunList != nil,
+	})
+}
