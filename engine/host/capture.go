@@ -29,6 +29,10 @@ type capture struct {
 	// stdout keeps standard output whole and apart from standard error.
 	stdout bool
 	line   func(string)
+	// spooled sends the output to spool, a nameless file. A pipe would break
+	// when the run is killed, and take the command with it.
+	spooled bool
+	spool   *os.File
 
 	whole   []byte
 	tail    []byte
@@ -53,6 +57,15 @@ func (f sinkFunc) Write(data []byte) (int, error) {
 func (c *capture) attach(cmd *exec.Cmd) error {
 	if c == nil {
 		return nil
+	}
+	if c.spooled {
+		var err error
+		if c.spool, err = anonymousFile(); err == nil {
+			// Appending leaves no gap after "echo >/dev/stderr" truncates it.
+			_, err = unix.FcntlInt(c.spool.Fd(), unix.F_SETFL, unix.O_APPEND)
+		}
+		cmd.Stdout, cmd.Stderr = c.spool, c.spool
+		return err
 	}
 	sinks := []sinkFunc{c.keepTail}
 	if c.stdout {
@@ -143,6 +156,9 @@ func (c *capture) finish(result *Result) error {
 		_ = p.read.SetReadDeadline(time.Now().Add(drainTime))
 	}
 	c.reading.Wait()
+	if info, err := c.spool.Stat(); err == nil {
+		_, _ = io.Copy(sinkFunc(c.keepTail), io.NewSectionReader(c.spool, 0, info.Size()))
+	}
 	if len(c.partial) > 0 {
 		c.line(string(c.partial))
 	}
@@ -174,6 +190,7 @@ func (c *capture) release() {
 	if c == nil {
 		return
 	}
+	_ = c.spool.Close()
 	for _, p := range c.pipes {
 		_, _ = p.read.Close(), p.write.Close()
 	}

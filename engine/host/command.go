@@ -139,7 +139,7 @@ func (w *Writer) Run(ctx context.Context, c Command) (Result, error) {
 		return Result{}, err
 	}
 	defer w.host.Expire()
-	output := &capture{}
+	output := &capture{spooled: c.Uninterruptible && !c.Live}
 	if c.Live && !c.Sensitive {
 		output.line = w.Output
 	}
