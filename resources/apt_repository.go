@@ -103,7 +103,7 @@ func (a *aptRepository) Plan(ctx context.Context, h *host.Reader, p *resource.Pl
 	}
 	settled, err := files.settled(h)
 	if err == nil && len(a.Keys) > 0 {
-		err = a.planKeyring(ctx, p, keyring, settled)
+		err = a.planKeyring(ctx, h, p, keyring, settled)
 	}
 	if err == nil {
 		err = planRepositoryFile(ctx, p, resource.File{Path: list, Content: host.Bytes(a.entries(distribution, signedBy))}, p.Sensitive())

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/resource"
+	"github.com/converge/converge/providers/download"
 	"github.com/converge/converge/providers/packages"
 )
 
@@ -44,6 +44,8 @@ func (k *aptKeys) checkKeys() error {
 	for _, key := range k.Keys {
 		if len(packages.KeyID(key)) == shortID {
 			errs = append(errs, resource.Invalid("key", "anyone can make a key with the short id %s; give its fingerprint", key))
+		} else if _, err := download.Parse(key); err != nil && strings.Contains(key, "://") {
+			errs = append(errs, &resource.PropertyError{Property: "key", Err: err})
 		}
 	}
 	for _, text := range k.Fingerprints {
@@ -91,8 +93,8 @@ func (k *aptKeys) keyring(key string, content *host.Content) ([]byte, error) {
 		data, err = packages.Keyring(data, ids)
 	}
 	if err != nil {
-		if address, _ := url.Parse(key); address != nil {
-			key = address.Redacted()
+		if source, err := download.Parse(key); err == nil {
+			key = source.String() // Without credentials.
 		}
 		return nil, fmt.Errorf("the key %s: %w", key, err)
 	}
@@ -117,45 +119,39 @@ func (k *aptKeys) keyserverURL(id string) (string, error) {
 
 // planKeyring plans the file that holds all the keys. settled says that it was
 // made from this declaration, so that nothing needs downloading.
-func (k *aptKeys) planKeyring(ctx context.Context, p *resource.Plan, path string, settled bool) error {
+func (k *aptKeys) planKeyring(ctx context.Context, h *host.Reader, p *resource.Plan, path string, settled bool) error {
 	f := resource.File{Path: path, Remote: k.downloads()}
 	if !settled {
 		f.Content = host.Stream(0, func() (io.ReadCloser, error) {
-			data, err := k.gather(ctx)
+			data, err := k.gather(ctx, h)
 			return io.NopCloser(bytes.NewReader(data)), err
 		})
 	}
 	return planRepositoryFile(ctx, p, f, false)
 }
 
-func (k *aptKeys) gather(ctx context.Context) (all []byte, err error) {
+func (k *aptKeys) gather(ctx context.Context, h *host.Reader) (all []byte, err error) {
 	for _, key := range k.Keys {
-		data, address := k.files[key], key
-		if id := packages.KeyID(key); id != "" {
-			address, err = k.keyserverURL(id)
-		}
-		if err == nil && isRemoteKey(key) {
-			data, err = k.keyring(key, host.Stream(0, func() (io.ReadCloser, error) { return fetchKey(ctx, address) }))
-		}
-		if err != nil {
-			return nil, err
+		data := k.files[key]
+		if isRemoteKey(key) {
+			if data, err = k.fetch(ctx, h, key); err != nil {
+				return nil, err
+			}
 		}
 		all = append(all, data...)
 	}
 	return all, nil
 }
 
-func fetchKey(ctx context.Context, address string) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
+func (k *aptKeys) fetch(ctx context.Context, h *host.Reader, key string) (data []byte, err error) {
+	address := key
+	if id := packages.KeyID(key); id != "" {
+		if address, err = k.keyserverURL(id); err != nil {
+			return nil, err
+		}
+	}
+	if data, err = download.Bytes(ctx, h, address, maxKeySize); err != nil {
 		return nil, err
 	}
-	response, err := (&http.Client{Timeout: host.DefaultTimeout}).Do(request)
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode != http.StatusOK {
-		return nil, errors.Join(errors.New("the server answered "+response.Status), response.Body.Close())
-	}
-	return response.Body, nil
+	return k.keyring(key, host.Bytes(data))
 }

@@ -105,9 +105,9 @@ func (a Apt) clearAndApply(ctx context.Context, w *host.Writer, r Request, refre
 			w.Note(note)
 		}
 		err = t.Apply(ctx, w)
-	case repairing:
+	case repairing && trouble == nil:
 	default:
-		// Without an index, nothing shows that an upgrade is not due.
+		// After trouble, finding nothing to do proves nothing.
 		return cmp.Or(trouble, host.ErrUnchanged)
 	}
 	if err == nil || errors.Is(err, host.ErrUnchanged) {
