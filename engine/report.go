@@ -37,8 +37,12 @@ type Action struct {
 // Changed reports whether anything changed or, in why-run, may.
 func (r *Report) Changed() bool { return r.Updated+r.Unpredictable > 0 }
 
-func (r *Report) record(e events.Event) {
+// Handle adds an event to the report. So a report can also be built from a
+// stored stream of events.
+func (r *Report) Handle(e events.Event) {
 	switch e.Kind {
+	case events.RunCompleted, events.RunFailed:
+		r.WhyRun, r.Counts, r.Duration = e.WhyRun, e.Counts, time.Duration(e.Seconds*float64(time.Second))
 	case events.ResourceActionStart:
 		r.causes = append(r.causes, e.Causes)
 	case events.ResourceUpdated, events.ResourceFailed:

@@ -53,16 +53,13 @@ func (s *Site) Run(ctx context.Context, options Options) (*Report, error) {
 }
 
 func run(ctx context.Context, config Config, options Options, load func() (*Site, error)) (*Report, error) {
-	start, report := time.Now(), &Report{WhyRun: options.WhyRun}
-	dispatcher := events.NewDispatcher(append([]events.Handler{events.HandlerFunc(report.record)}, options.Handlers...)...)
+	start, report := time.Now(), &Report{}
+	dispatcher := events.NewDispatcher(append([]events.Handler{report}, options.Handlers...)...)
 	dispatcher.Handle(events.Event{
 		Kind: events.RunStarted, Version: events.Version, WhyRun: options.WhyRun, NodeName: config.NodeName, Path: config.Path,
 	})
-	var err error
-	report.Counts, err = converge(ctx, config, options, dispatcher, load)
-	report.Duration = time.Since(start)
-
-	last := events.Event{Kind: events.RunCompleted, WhyRun: options.WhyRun, Counts: report.Counts, Seconds: report.Duration.Seconds()}
+	counts, err := converge(ctx, config, options, dispatcher, load)
+	last := events.Event{Kind: events.RunCompleted, WhyRun: options.WhyRun, Counts: counts, Seconds: time.Since(start).Seconds()}
 	if err != nil {
 		last.Kind, last.Error = events.RunFailed, err.Error()
 		if !errors.As(err, new(*ActionError)) {

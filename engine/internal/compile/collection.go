@@ -128,7 +128,7 @@ func (s *Site) Declaration(r *Resource) events.Excerpt {
 }
 
 func (r *Resource) mayShowSecret() bool {
-	return r.sensitive || slices.ContainsFunc(r.block.arguments, func(a argument) bool { return r.block.kind.secret[a.name] })
+	return r.sensitive || slices.ContainsFunc(r.block.arguments, func(a argument) bool { return r.block.kind.conceals(a.name) })
 }
 
 // Depth counts the custom resources around c.

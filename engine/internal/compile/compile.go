@@ -115,7 +115,7 @@ func (p *pass) compile() {
 		p.expander(p.Root).include(recipe, nil)
 	}
 	p.Loaded = append(p.Loaded, events.Event{Kind: events.RecipeFileLoaded, Path: p.options.Path})
-	p.expander(p.Root).recipe(&origin{name: path.Base(p.options.Path), cookbook: p.own}, p.manifest.recipe)
+	p.expander(p.Root).recipe(&origin{name: path.Base(p.options.Path), cookbook: p.own}, p.ownRecipe)
 	p.collections = append(p.collections, p.Root)
 	p.finish()
 }

@@ -24,7 +24,7 @@ type manifest struct {
 
 	// The site file's own part of each phase.
 	functions, attributeLevels, customTypes []*block
-	recipe                                  *block
+	ownRecipe                               *block
 }
 
 // definitions is attribute definitions that wait for the scope of a node.
@@ -62,7 +62,7 @@ func (p *pass) readManifest(scope *lang.Scope) bool {
 		cookbookPath: []string{"cookbooks"},
 		roles:        map[string]*role{}, environments: map[string]*environment{},
 		inventory: inventory.New(p.options.NodeName), nodeBlocks: map[string][]*nodeBlock{},
-		recipe: &block{},
+		ownRecipe: &block{},
 	}
 	p.conforms(file, shape{noun: "the site file", arguments: []string{"run_list", "cookbook_path", "depends"}, anyBlock: true})
 	p.runList = p.readRunList(file, scope)
@@ -79,7 +79,7 @@ func (p *pass) readManifest(scope *lang.Scope) bool {
 		case isLevel:
 			p.attributeLevels = append(p.attributeLevels, b)
 		default:
-			p.manifest.recipe.blocks = append(p.manifest.recipe.blocks, b)
+			p.ownRecipe.blocks = append(p.ownRecipe.blocks, b)
 		}
 	}
 	for _, keyword := range []string{"role", "environment", "node"} {

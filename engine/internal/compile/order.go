@@ -37,7 +37,7 @@ func (p *pass) orderCookbooks(recipes []recipeName) {
 	for _, d := range p.depends {
 		p.placeCookbook(d)
 	}
-	for _, recipe := range includedBy(p.manifest.recipe, "") {
+	for _, recipe := range includedBy(p.ownRecipe, "") {
 		p.placeCookbook(dependency{recipe.cookbook, recipe.at})
 	}
 }

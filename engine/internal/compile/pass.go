@@ -170,7 +170,7 @@ func (s *Site) diagnostics(errs lang.Errors) []events.Diagnostic {
 func (s *Site) excerpt(at hcl.Range, lastLine int) events.Excerpt {
 	excerpt := s.files.excerpt(at, lastLine)
 	for i, line := range excerpt.Source {
-		excerpt.Source[i] = s.Redact(line)
+		excerpt.Source[i] = maskURLs(s.Redact(line))
 	}
 	return excerpt
 }

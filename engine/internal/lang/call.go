@@ -159,7 +159,7 @@ func checkArity(expr *hclsyntax.FunctionCallExpr, f Function, given int) Errors 
 	}
 	errs := Errorf(expr.Range(), "Wrong number of arguments", "%s takes %s, and is given %d.", expr.Name, want, given)
 	if errs[0].ByName = true; expr.ExpandFinal {
-		errs.as(BadValue)
+		errs[0].Class = BadValue
 	}
 	return errs
 }

@@ -60,7 +60,7 @@ func (c *Call) onHost(read func(*host.Reader) (cty.Value, error)) (cty.Value, er
 	errs := Located(err, c.at, "Cannot read the host")
 	// try may supply a default for a file that is not there, and for nothing else.
 	if errs[0].Cause = err; errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*commandFailure)) {
-		errs.as(BadValue)
+		errs[0].Class = BadValue
 	}
 	return cty.NilVal, errs
 }

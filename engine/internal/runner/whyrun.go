@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/converge/converge/engine/host"
@@ -16,20 +15,20 @@ import (
 type forecast struct {
 	// changed is set once any change is predicted.
 	changed bool
-	// opaque is the last resource with effects that could not be predicted.
-	opaque string
+	// opaque is set once one has effects that could not be predicted.
+	opaque bool
 }
 
 // predict reports a plan, and lets later resources see its effects.
 func (r *runner) predict(ex *execution, outcome resource.Outcome) error {
 	earlier := r.forecast.opaque
-	if earlier == "" && outcome.Missing != nil {
+	if !earlier && outcome.Missing != nil {
 		return errors.Join(outcome.Missing...)
 	}
 	for _, missing := range outcome.Missing {
-		ex.assume(fmt.Sprintf("%s, but an earlier change such as %s provides it", missing, earlier))
+		ex.assume(missing.Error() + ", but one of the opaque changes above provides it")
 	}
-	if outcome.Doubt != "" && earlier != "" {
+	if outcome.Doubt != "" && earlier {
 		ex.unknown = outcome.Doubt
 	}
 	if len(outcome.Steps) == 0 && ex.unknown == "" {
@@ -42,9 +41,8 @@ func (r *runner) predict(ex *execution, outcome resource.Outcome) error {
 	for _, step := range outcome.Steps {
 		sure = sure || !step.Maybe
 		ex.changes = append(ex.changes, r.changeOf(step, nil))
-		if r.Host.Predict(step.Effects...); step.Opaque() {
-			r.forecast.opaque = ex.resource.ID.String()
-		}
+		r.Host.Predict(step.Effects...)
+		r.forecast.opaque = r.forecast.opaque || step.Opaque()
 	}
 	if !sure {
 		ex.unknown = cmp.Or(ex.unknown, "only trying can tell whether anything changes")
@@ -64,7 +62,7 @@ func (r *runner) excuse(ctx context.Context, ex *execution, err error) error {
 	switch {
 	case ctx.Err() != nil || errors.As(err, new(*Failure)):
 		return err
-	case errors.Is(err, host.ErrUnknown), r.forecast.opaque != "", r.forecast.changed && readsHost:
+	case errors.Is(err, host.ErrUnknown), r.forecast.opaque, r.forecast.changed && readsHost:
 	default:
 		return err
 	}
@@ -72,7 +70,7 @@ func (r *runner) excuse(ctx context.Context, ex *execution, err error) error {
 		return err
 	}
 	ex.changed, ex.unknown = true, "it depends on earlier changes; as the machine is now: "+err.Error()
-	r.forecast = forecast{changed: true, opaque: ex.resource.ID.String()}
+	r.forecast = forecast{changed: true, opaque: true}
 	return nil
 }
 

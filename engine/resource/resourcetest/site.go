@@ -100,6 +100,11 @@ type Result struct {
 	t testing.TB
 }
 
+// NewResult returns the outcome of a run that was made some other way.
+func NewResult(t testing.TB, report *engine.Report, err error, stream []events.Event) Result {
+	return Result{report, err, stream, t}
+}
+
 // Apply converges the site.
 func (s *Site) Apply() Result { return s.Run(s.t.Context(), false) }
 

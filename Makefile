@@ -1,0 +1,30 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+export CGO_ENABLED = 0
+
+.PHONY: build test test-race test-system lint bench
+
+build:
+	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/converge ./cmd/converge
+
+# Needs only Go, and touches nothing outside temporary folders.
+test:
+	go test ./...
+
+# Needs a C compiler.
+test-race:
+	CGO_ENABLED=1 go test -race -short ./...
+
+# As root, on Debian. The tests of each package run in a throw-away container.
+test-system: build
+	.ci/backends
+	go test -tags system -count=1 -exec '$(CURDIR)/.ci/in-container' \
+		$$(grep -rl --include='*_test.go' '^//go:build system' . | xargs -n1 dirname | sort -u)
+
+lint:
+	go run $(GOLANGCI_LINT) run --allow-parallel-runners
+
+# As root, with the Debian packages cfengine3, iproute2, python3 and time.
+bench: build
+	CONVERGE=bin/converge cmd/bench/peerbench.py --tools converge cfengine

@@ -1,0 +1,4 @@
+url = ${node.greeter.url}
+%{ for guest in guests }
+greet = ${node.greeter.greeting}, ${guest}!
+%{ endfor }

@@ -1,0 +1,7 @@
+default {
+  website = {
+    sites = {
+      www = { port = 80, title = "It converges" }
+    }
+  }
+}
