@@ -24,10 +24,14 @@ func fileActions() []string {
 // careful is the properties of every type that writes content.
 type careful struct {
 	Backup resource.Backups `attr:"backup" default:"5" doc:"How many old versions to keep in the state directory."`
-	Verify []string         `attr:"verify" doc:"Checks that new content must pass before it is put in place: \"json\", \"yaml\", or a command in which %%{path} stands for the staged file."`
+	verified
 }
 
-func (c careful) verifiers(p *resource.Plan) []resource.Verifier {
+type verified struct {
+	Verify []string `attr:"verify" doc:"Checks that new content must pass before it is put in place: \"json\", \"yaml\", or a command in which %%{path} stands for the staged file."`
+}
+
+func (c verified) verifiers(p *resource.Plan) []resource.Verifier {
 	var verifiers []resource.Verifier
 	for _, check := range c.Verify {
 		verifiers = append(verifiers, verifier(check, p.Sensitive()))

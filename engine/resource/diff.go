@@ -13,11 +13,16 @@ import (
 const (
 	maxDiffedFile = 4 << 20
 	maxDiff       = 1 << 20
+	// maxDiffedSteps bounds the memory and the output of copying a large tree.
+	maxDiffedSteps = 100
 )
 
 // diff returns the unified diff from what is at have to content, or the reason
 // why it is not shown.
 func (p *Plan) diff(have host.Info, content *host.Content) (diff, withheld string) {
+	if len(p.outcome.Steps) >= maxDiffedSteps {
+		return "", ""
+	}
 	if p.Sensitive() {
 		return "", "the content is sensitive"
 	}

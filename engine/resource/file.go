@@ -22,6 +22,8 @@ type File struct {
 	// Remote content is opened only to apply, and once. Opening it may return
 	// [host.ErrUnchanged].
 	Remote bool
+	// Fetch takes the place of Content, and implies Remote.
+	Fetch Fetcher
 	// Edited content was made from the old content, so the next run could not
 	// restore it from nothing.
 	Edited bool
@@ -41,6 +43,7 @@ type Verifier func(ctx context.Context, h *host.Reader, staged string) error
 
 // File plans the steps that make f true, with a diff. A correct file gets none.
 func (p *Plan) File(ctx context.Context, f File) error {
+	f.Remote = f.Remote || f.Fetch != nil
 	locate := p.follow
 	if f.NoFollow {
 		locate = p.Host().Find
@@ -96,7 +99,7 @@ func (p *Plan) File(ctx context.Context, f File) error {
 
 func (f File) matches(old *host.Content) (bool, error) {
 	switch {
-	case f.Content == nil:
+	case f.Content == nil && f.Fetch == nil:
 		return true, nil
 	case !f.Remote:
 		return f.Content.Equal(old)
@@ -148,13 +151,13 @@ func (p *Plan) write(summary string, f File, have, want host.Info, attrs host.At
 		predicted = f.Content
 		diff, withheld = p.diff(have, f.Content)
 	}
-	step := p.Change(summary, func(ctx context.Context, w *host.Writer) error {
+	step := p.Change(summary, f.supply(func(ctx context.Context, w *host.Writer, content *host.Content) error {
 		return w.Replace(ctx, host.Replacement{
-			Path: have.Path, Content: f.Content, Attrs: attrs, Backups: int(f.Backups), InPlace: f.InPlace,
+			Path: have.Path, Content: content, Attrs: attrs, Backups: int(f.Backups), InPlace: f.InPlace,
 			Compared: !f.Remote && !f.Edited && !f.OnlyIfMissing,
 			Check:    f.checker(ctx, w, have),
 		})
-	}, host.Created(want, predicted))
+	}), host.Created(want, predicted))
 	if step.Diff = diff; withheld != "" {
 		step.Notes = []string{"no diff: " + withheld}
 	}

@@ -133,7 +133,11 @@ func (p *Plan) Run(summary string, command host.Command, effects ...host.Effect)
 // Missing records a prerequisite that is not there, such as a parent directory.
 // Go on planning as if it were. The action fails with err before any step,
 // except in a why-run in which an earlier opaque step could have provided it.
-func (p *Plan) Missing(err error) { p.outcome.Missing = append(p.outcome.Missing, err) }
+func (p *Plan) Missing(err error) {
+	if !slices.ContainsFunc(p.outcome.Missing, func(known error) bool { return known.Error() == err.Error() }) {
+		p.outcome.Missing = append(p.outcome.Missing, err)
+	}
+}
 
 // Doubt says that the plan is likely wrong if an earlier opaque step, such as a
 // package install, has not really run. Why-run then calls the outcome unknown.

@@ -14,7 +14,7 @@ import (
 // Property is a struct field with an attr tag. The fields of an embedded struct
 // count as the type's own.
 //
-//	attr:"NAME,OPTION,..."  options: required, required=ACTION|ACTION, name, sensitive, guard
+//	attr:"NAME,OPTION,..."  options: required, required=ACTION|ACTION, name, sensitive, concealed, guard
 //	default:"TEXT"          JSON, or else a string
 //	enum:"a,b,c"
 //	doc:"A sentence."       mandatory
@@ -34,6 +34,9 @@ type Property struct {
 	IsName bool
 	// Sensitive makes a resource that sets the property sensitive.
 	Sensitive bool
+	// Concealed keeps the source of a declaration that sets the property out of
+	// its failures, without making the resource sensitive.
+	Concealed bool
 	// Guard marks what a [GuardContext] reads.
 	Guard bool
 
@@ -82,6 +85,8 @@ func readProperty(field reflect.StructField, tag string) (*Property, error) {
 			p.IsName = true
 		case "sensitive":
 			p.Sensitive = true
+		case "concealed":
+			p.Concealed = true
 		case "guard":
 			p.Guard = true
 		default:

@@ -80,7 +80,7 @@ func Bytes(ctx context.Context, h *host.Reader, address string, limit int64) (da
 		return nil, err
 	}
 	_, err = Fetch(ctx, h, Request{Sources: []Source{source}, Retries: 3, RetryDelay: time.Second / 4}, func(body io.Reader) (err error) {
-		data, err = host.Stream(0, func() (io.ReadCloser, error) { return io.NopCloser(body), nil }).Read(limit)
+		data, err = host.Once(body).Read(limit)
 		return err
 	})
 	if errors.Is(err, host.ErrTooLarge) {
