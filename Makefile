@@ -28,3 +28,8 @@ lint:
 # As root, with the Debian packages cfengine3, iproute2, python3 and time.
 bench: build
 	CONVERGE=bin/converge cmd/bench/peerbench.py --tools converge cfengine
+
+# Rewrites docs/resources from the types' schemas.
+.PHONY: docs
+docs:
+	go test ./cmd/converge -run TestTheReference -update

@@ -20,6 +20,7 @@ var mayImport = map[string][]string{
 	"events":                       {},
 	"events/format":                {"events"},
 	"engine/host":                  {},
+	"engine/secrets":               {},
 	"engine/inventory":             {},
 	"engine/resource":              {"engine/host", "engine/inventory"},
 	"engine/resource/resourcetest": {"engine", "engine/host", "engine/resource", "events"},

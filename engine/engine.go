@@ -22,6 +22,7 @@ import (
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/internal/compile"
+	"github.com/converge/converge/engine/internal/lang"
 	"github.com/converge/converge/engine/resource"
 	"github.com/converge/converge/events"
 )
@@ -40,6 +41,9 @@ type Config struct {
 	Types []*resource.Type
 	// Functions are added to the language.
 	Functions map[string]function.Function
+	// Decrypt opens the content of a file in secrets/; see package secrets. It
+	// may return [ErrStandIn], and must be safe for concurrent use.
+	Decrypt func(encrypted []byte) ([]byte, error)
 
 	// NodeName defaults to the host name.
 	NodeName    string
@@ -54,6 +58,10 @@ type Config struct {
 
 // CompileError is the mistakes in a site.
 type CompileError = compile.Error
+
+// ErrStandIn, from [Config.Decrypt], has a site compiled with a stand-in for a
+// secret. Such a site is checked as far as it can be, and refuses to run.
+var ErrStandIn = compile.ErrStandIn
 
 // Site is a compiled site. It can be run any number of times, one at a time.
 type Site struct {
@@ -70,7 +78,7 @@ func Compile(ctx context.Context, config Config) (*Site, error) {
 		return nil, err
 	}
 	options := compile.Options{
-		FS: config.FS, Path: filepath.ToSlash(config.Path), Functions: config.Functions,
+		FS: config.FS, Path: filepath.ToSlash(config.Path), Functions: config.Functions, Decrypt: config.Decrypt,
 		Facts:    host.NewFacts(host.New(config.Dir, "").Reader()),
 		NodeName: config.NodeName, Environment: config.Environment, RunList: config.RunList,
 		NodeJSONName: config.AttributesFile, Set: config.Set,
@@ -119,6 +127,9 @@ func (c Config) identity() string {
 // Warnings returns what is suspect in the site, but does not stop it.
 func (s *Site) Warnings() []events.Diagnostic { return s.compiled.Warnings }
 
+// CustomTypes describes the custom resources of the cookbooks that were loaded.
+func (s *Site) CustomTypes() []resource.Description { return s.compiled.CustomTypes() }
+
 // Declaration is a resource of the collection.
 type Declaration struct {
 	ID      resource.ID
@@ -145,3 +156,7 @@ func Diagnostics(err error) []events.Diagnostic {
 	}
 	return nil
 }
+
+// DidYouMean returns the sentence, after a space, with which diagnostics suggest
+// the known word closest to given. It is empty if none is close.
+func DidYouMean(given string, known []string) string { return lang.DidYouMean(given, known) }

@@ -3,12 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/internal/runner"
-	"github.com/converge/converge/engine/internal/state"
 	"github.com/converge/converge/events"
 )
 
@@ -72,19 +70,8 @@ func run(ctx context.Context, config Config, options Options, load func() (*Site
 }
 
 func converge(ctx context.Context, config Config, options Options, handler events.Handler, load func() (*Site, error)) (none events.Counts, _ error) {
-	stateDir, err := resolveStateDir(options.StateDir)
-	if err != nil {
-		return none, err
-	}
 	identity := config.identity()
-	release, err := state.Lock(ctx, state.LockRequest{
-		Dir: stateDir, ReadOnly: options.WhyRun, Timeout: options.LockTimeout, Purpose: "applying " + identity,
-		Waiting: func(holder string) {
-			handler.Handle(events.Event{
-				Kind: events.LockWaiting, Message: fmt.Sprintf("waiting up to %s for the lock of %s, held by %s", options.LockTimeout, stateDir, holder),
-			})
-		},
-	})
+	stateDir, release, err := options.lock(ctx, "applying "+identity, handler)
 	if err != nil {
 		return none, err
 	}
@@ -93,6 +80,9 @@ func converge(ctx context.Context, config Config, options Options, handler event
 	site, err := load()
 	if err != nil {
 		return none, err
+	}
+	if site.compiled.HasStandIns() {
+		return none, errors.New("the site was compiled without its secrets, so it cannot run")
 	}
 	for _, loaded := range site.compiled.Loaded {
 		handler.Handle(loaded)

@@ -1,10 +1,15 @@
 package engine
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
+
+	"github.com/converge/converge/engine/internal/state"
+	"github.com/converge/converge/events"
 )
 
 // DefaultStateDir returns $CONVERGE_STATE_DIR if it is set, else
@@ -37,4 +42,20 @@ func resolveStateDir(dir string) (_ string, err error) {
 		}
 	}
 	return filepath.Abs(dir)
+}
+
+// lock takes the lock of the state directory, and returns its absolute path.
+func (o Options) lock(ctx context.Context, purpose string, handler events.Handler) (dir string, release func(), err error) {
+	if dir, err = resolveStateDir(o.StateDir); err != nil {
+		return "", nil, err
+	}
+	release, err = state.Lock(ctx, state.LockRequest{
+		Dir: dir, ReadOnly: o.WhyRun, Timeout: o.LockTimeout, Purpose: purpose,
+		Waiting: func(holder string) {
+			handler.Handle(events.Event{
+				Kind: events.LockWaiting, Message: fmt.Sprintf("waiting up to %s for the lock of %s, held by %s", o.LockTimeout, dir, holder),
+			})
+		},
+	})
+	return dir, release, err
 }

@@ -16,6 +16,7 @@ type applyCommand struct {
 	Formatter        []string `short:"F" sep:"none" placeholder:"NAME[=FILE]" help:"Output format: doc (default) or json. Repeatable."`
 	DetailedExitcode bool     `help:"Exit with 2 if something changed, or would."`
 	stateFlags
+	intervalFlags
 }
 
 type stateFlags struct {
@@ -30,10 +31,12 @@ func (d *duration) UnmarshalText(text []byte) error {
 	return resource.Decode(string(text), (*time.Duration)(d))
 }
 
-func (c *applyCommand) Run(ctx context.Context) error {
+func (c *applyCommand) Run(ctx context.Context) error { return c.repeat(ctx, c.once) }
+
+func (c *applyCommand) once(ctx context.Context) error {
 	out, err := openOutputs(c.Formatter)
 	if err != nil {
-		return err
+		return usageError{err}
 	}
 	report, err := engine.Apply(ctx, c.config(c.Site), engine.Options{
 		WhyRun: c.WhyRun, Only: c.Only, StateDir: c.StateDir, LockTimeout: time.Duration(c.LockTimeout), Handlers: out.handlers(),

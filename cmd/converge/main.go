@@ -21,6 +21,9 @@ type commandLine struct {
 
 	Apply    applyCommand    `cmd:"" help:"Bring this machine to the state that a site declares."`
 	Validate validateCommand `cmd:"" help:"Check a site for mistakes, and run nothing."`
+	Describe describeCommand `cmd:"" help:"List the resource types, or show the properties and actions of one."`
+	Secret   secretCommand   `cmd:"" help:"Set, edit, show and rekey a site's encrypted secrets."`
+	Pending  pendingCommand  `cmd:"" help:"List or drop the notifications that wait for the next run."`
 	Facts    factsCommand    `cmd:"" help:"Print the facts of this machine as JSON."`
 }
 

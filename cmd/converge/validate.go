@@ -15,7 +15,7 @@ type validateCommand struct {
 }
 
 func (c *validateCommand) Run(ctx context.Context) error {
-	site, err := engine.Compile(ctx, c.config(c.Site))
+	site, err := engine.Compile(ctx, c.checkingConfig(c.Site))
 	if mistakes := engine.Diagnostics(err); mistakes != nil {
 		if err := format.WriteDiagnostics(os.Stderr, mistakes, styleFor(os.Stderr)); err != nil {
 			return err
@@ -27,8 +27,7 @@ func (c *validateCommand) Run(ctx context.Context) error {
 	if err := format.WriteDiagnostics(os.Stderr, site.Warnings(), styleFor(os.Stderr)); err != nil {
 		return err
 	}
-	_, err = fmt.Printf("%s is valid: %s.\n", format.Printable(c.Site), count(len(site.Resources()), "resource"))
-	return err
+	return say("%s is valid: %s.", c.Site, count(len(site.Resources()), "resource"))
 }
 
 func count(n int, noun string) string {

@@ -92,7 +92,7 @@ func judge(c Command, cmd *exec.Cmd, waited error) error {
 	switch status := cmd.ProcessState.ExitCode(); {
 	case status < 0:
 		return fmt.Errorf("was ended by %s", cmd.ProcessState)
-	case len(c.Returns) == 0 && status != 0:
+	case status != 0 && !slices.ContainsFunc(c.Returns, func(listed int) bool { return listed != 0 }):
 		return fmt.Errorf("exited with status %d", status)
 	case len(c.Returns) > 0 && !slices.Contains(c.Returns, status):
 		return fmt.Errorf("exited with status %d, which is not among %v", status, c.Returns)

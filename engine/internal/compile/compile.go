@@ -10,6 +10,7 @@ package compile
 import (
 	"context"
 	"path"
+	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/spf13/afero"
@@ -29,6 +30,7 @@ type Options struct {
 	Registry  *resource.Registry
 	Functions map[string]function.Function
 	Facts     Facts
+	Decrypt   func(encrypted []byte) ([]byte, error)
 
 	NodeName    string
 	Environment string
@@ -67,6 +69,7 @@ type Site struct {
 	collected map[string]*lang.Thunk
 	// compiled is set once the whole site is: a later pass is one of the run's.
 	compiled bool
+	standIns atomic.Bool
 }
 
 // Compile compiles a site. Its error is an [*Error] unless ctx ended.

@@ -22,6 +22,7 @@ func (p *pass) addFunctions() {
 	p.library.Add("data_bag", textFunction(func(_ *lang.Eval, bag string) (cty.Value, error) {
 		return bags.get(bag, func() (cty.Value, error) { return site.dataBag(bag) })
 	}))
+	p.library.Add("secret", site.secretFunction())
 	p.library.Add("nodes", textFunction(func(e *lang.Eval, nodeRange string) (cty.Value, error) {
 		if e.Context.Value(listingNodes{}) != nil {
 			return site.listNodes(nodeRange, func(name string) (cty.Value, error) { return cty.ObjectVal(site.nodeFields(name)), nil })

@@ -71,6 +71,10 @@ func (p *pass) report(errs lang.Errors) (ok bool) {
 		if err.Warning {
 			list = &p.warnings
 		}
+		// What a stand-in makes go wrong says nothing of the real secret.
+		if err.Secret && p.HasStandIns() {
+			continue
+		}
 		if p.reported[key] || p.muted[err.Summary] || len(*list) > maxReported {
 			continue
 		}

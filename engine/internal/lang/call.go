@@ -60,6 +60,9 @@ func (c *Call) Text(i int) string {
 	return Unescape(text)
 }
 
+// Range returns the place of the call.
+func (c *Call) Range() hcl.Range { return c.at }
+
 // Failed reports whether an argument was bad.
 func (c *Call) Failed() bool { return c.err != nil }
 
