@@ -45,13 +45,7 @@ type serviceName service.Name
 func (*serviceName) TypeName() string { return "string" }
 
 func (n *serviceName) Decode(value any) error {
-	var text string
-	if err := resource.Decode(value, &text); err != nil {
-		return err
-	}
-	name, err := service.ParseName(text)
-	*n = serviceName(name)
-	return err
+	return decodeText(value, (*service.Name)(n), service.ParseName)
 }
 
 func (s *serviceResource) unit() service.Name { return service.Name(s.Name) }

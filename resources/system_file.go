@@ -2,8 +2,6 @@ package resources
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
@@ -34,24 +32,6 @@ func ensureDirectory(ctx context.Context, p *resource.Plan, d resource.Directory
 	return p.Directory(ctx, d)
 }
 
-// editSystemFile plans what edit makes of a file that others write too. A file
-// that is not there reads as empty, and is made only if edit gives it content.
-func editSystemFile(ctx context.Context, p *resource.Plan, path string, edit func(string) string) error {
-	old, err := p.Host().ReadFile(path)
-	f := resource.File{Path: path, Edited: true, Backups: systemBackups}
-	if errors.Is(err, fs.ErrNotExist) {
-		f.Access = ownedByRoot(0o644)
-	} else if err != nil {
-		return err
-	}
-	text := edit(string(old))
-	if text == string(old) {
-		return nil
-	}
-	f.Content = host.Bytes([]byte(text))
-	return p.File(ctx, f)
-}
-
 // oneLine fails if a property would not stay on its line of a file.
 func oneLine(property string, values ...string) error {
 	for _, value := range values {
@@ -72,3 +52,12 @@ func commentLines(text string) string {
 }
 
 const managedHeader = "# Written by converge, which undoes changes made here.\n"
+
+// planFileRemoval deletes f, for an action of any name. It leaves a directory.
+func planFileRemoval(p *resource.Plan, f resource.File) error {
+	have, err := p.Host().Find(f.Path)
+	if err != nil || have.Kind == host.Directory {
+		return err
+	}
+	return p.Delete(have, f.Backups)
+}

@@ -2,7 +2,6 @@ package resources
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -77,9 +76,10 @@ func (u *systemdUnit) path() string {
 
 func (u *systemdUnit) Plan(ctx context.Context, h *host.Reader, p *resource.Plan) error {
 	action := p.Action()
-	if action == resource.Nothing {
+	switch action {
+	case resource.Nothing:
 		return nil
-	} else if action == "create" || action == "delete" {
+	case "create", "delete":
 		return u.planFile(ctx, p)
 	}
 	status, err := serviceManager(p).Status(ctx, h, u.unit())
@@ -179,28 +179,5 @@ func (c *unitContent) Decode(value any) error {
 		return resource.Mismatch("more than an empty file, which systemd takes as a mask", value)
 	}
 	*c = unitContent(text)
-	return nil
-}
-
-// scalars is one or more strings, numbers or booleans, as text.
-type scalars []string
-
-func (*scalars) TypeName() string { return "string, number or list" }
-
-func (s *scalars) Decode(value any) error {
-	var items []any
-	if err := resource.Decode(value, &items); err != nil {
-		return err
-	}
-	*s = scalars{}
-	for _, item := range items {
-		switch item.(type) {
-		case nil:
-		case string, bool, json.Number:
-			*s = append(*s, fmt.Sprint(item))
-		default:
-			return resource.Mismatch("a string, a number or a list of them", item)
-		}
-	}
 	return nil
 }

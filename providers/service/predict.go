@@ -33,7 +33,7 @@ func (s *Status) assume(h *host.Reader) {
 		s.Activity = activity
 	}
 	if state, ok := host.Assumed[FileState](h, string(s.ID)); ok && !s.IsMasked() {
-		s.File, s.Exists = state, s.Exists || state == Enabled
+		s.File = state
 	}
 }
 

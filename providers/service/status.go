@@ -76,7 +76,7 @@ func (s Status) differs(v Verb) bool {
 	case Reload:
 		return s.Activity == Running
 	case Enable:
-		return !s.Exists || s.File == Disabled || s.File == EnabledRuntime || s.File == Linked || s.File == LinkedRuntime
+		return !s.Exists && s.File != Enabled || s.File == Disabled || s.File == EnabledRuntime || s.File == Linked || s.File == LinkedRuntime
 	case Disable:
 		return s.File == Enabled || s.File == EnabledRuntime
 	case Mask:
