@@ -33,3 +33,9 @@ bench: build
 .PHONY: docs
 docs:
 	go test ./cmd/converge -run TestTheReference -update
+
+# As root. Times examples/appserver beside Puppet, in the container of the system tests.
+.PHONY: bench-appserver
+bench-appserver: build
+	.ci/backends
+	.ci/in-container cmd/bench/appserver.sh

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/tools/txtar"
@@ -30,7 +29,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "keygen": generateKey},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},
 	})
 }
 
@@ -39,14 +38,6 @@ func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
 	if got := statusOf(ts.Exec(args[1], args[2:]...)); strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
-}
-
-// generateKey is "keygen NAME", which writes NAME and NAME.pub.
-func generateKey(ts *testscript.TestScript, _ bool, args []string) {
-	identity, err := age.GenerateX25519Identity()
-	ts.Check(err)
-	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(identity.String()+"\n"), 0o600))
-	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".pub"), []byte(identity.Recipient().String()+"\n"), 0o644))
 }
 
 func statusOf(err error) int {

@@ -36,11 +36,12 @@ func prompt(question string) ([]byte, error) {
 
 type secretCommand struct {
 	keyFlags
-	Set   secretSet   `cmd:"" help:"Encrypt a secret from standard input, or ask for it."`
-	Edit  secretEdit  `cmd:"" help:"Change a secret in $VISUAL or $EDITOR."`
-	Show  secretShow  `cmd:"" help:"Print a secret."`
-	List  secretList  `cmd:"" help:"Print the names of the secrets."`
-	Rekey secretRekey `cmd:"" help:"Encrypt every secret anew, after a recipients file has changed."`
+	Set    secretSet    `cmd:"" help:"Encrypt a secret from standard input, or ask for it."`
+	Edit   secretEdit   `cmd:"" help:"Change a secret in $VISUAL or $EDITOR."`
+	Show   secretShow   `cmd:"" help:"Print a secret."`
+	List   secretList   `cmd:"" help:"Print the names of the secrets."`
+	Keygen secretKeygen `cmd:"" help:"Print your public key, after making a private one if there is none."`
+	Rekey  secretRekey  `cmd:"" help:"Encrypt every secret anew, after a recipients file has changed."`
 }
 
 func (a siteArgument) secrets() (secrets.Store, error) {
@@ -220,4 +221,20 @@ func (c *secretRekey) Run(parent *secretCommand) error {
 		return err
 	}
 	return say("Encrypted %s anew.", count(len(names), "secret"))
+}
+
+type secretKeygen struct {
+	File string `arg:"" optional:"" help:"Where the private key is kept. The default is converge/identity in your configuration directory."`
+}
+
+func (c *secretKeygen) Run() error {
+	file := cmp.Or(c.File, secrets.DefaultKeyFiles()[0])
+	public, made, err := secrets.EnsureKey(file)
+	if err != nil {
+		return err
+	}
+	if made {
+		fmt.Fprintf(os.Stderr, "Made the private key %s. Back it up: without it, its secrets are lost.\n", file)
+	}
+	return say("%s", public)
 }

@@ -45,10 +45,11 @@ func DefaultKeyFiles() (files []string) {
 	if config, err := os.UserConfigDir(); err == nil {
 		files = append(files, filepath.Join(config, "converge/identity"))
 	}
+	files = append(files, "/etc/converge/identity")
 	if home, err := os.UserHomeDir(); err == nil {
 		files = append(files, filepath.Join(home, ".ssh/id_ed25519"), filepath.Join(home, ".ssh/id_rsa"))
 	}
-	return append(files, "/etc/converge/identity", "/etc/ssh/ssh_host_ed25519_key")
+	return append(files, "/etc/ssh/ssh_host_ed25519_key")
 }
 
 func (k *Keyring) load() error {

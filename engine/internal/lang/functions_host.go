@@ -58,8 +58,10 @@ func (c *Call) onHost(read func(*host.Reader) (cty.Value, error)) (cty.Value, er
 		return value, nil
 	}
 	errs := Located(err, c.at, "Cannot read the host")
+	// A sensitive command keeps its own secrets, so the rest can be read.
+	errs[0].ByName = errors.As(err, new(*commandFailure))
 	// try may supply a default for a file that is not there, and for nothing else.
-	if errs[0].Cause = err; errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*commandFailure)) {
+	if errs[0].Cause = err; errors.Is(err, fs.ErrNotExist) && !errs[0].ByName {
 		errs[0].Class = BadValue
 	}
 	return cty.NilVal, errs

@@ -1,0 +1,5 @@
+package "postgresql" {}
+
+service "postgresql" {
+  action = ["enable", "start"]
+}

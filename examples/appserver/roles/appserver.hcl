@@ -1,0 +1,7 @@
+role "base" {
+  run_list = ["accounts", "firewall"]
+}
+
+role "appserver" {
+  run_list = ["role[base]", "notes"]
+}
