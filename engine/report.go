@@ -24,6 +24,9 @@ type Report struct {
 // Action is one action of a resource.
 type Action struct {
 	Resource, Name string
+	// Depth counts the actions of custom resources that it ran inside. They end,
+	// and so are listed, after it.
+	Depth int
 	// Causes is empty unless it was notified.
 	Causes  []events.Cause
 	Changes []events.Change
@@ -46,7 +49,7 @@ func (r *Report) Handle(e events.Event) {
 	case events.ResourceActionStart:
 		r.causes = append(r.causes, e.Causes)
 	case events.ResourceUpdated, events.ResourceFailed:
-		r.Actions = append(r.Actions, Action{e.Resource, e.Action, r.causes[len(r.causes)-1], e.Changes, e.Unknown, e.Error, e.Ignored})
+		r.Actions = append(r.Actions, Action{e.Resource, e.Action, e.Depth, r.causes[len(r.causes)-1], e.Changes, e.Unknown, e.Error, e.Ignored})
 		fallthrough
 	case events.ResourceUpToDate, events.ResourceSkipped:
 		r.causes = r.causes[:len(r.causes)-1]

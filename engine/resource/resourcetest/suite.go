@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -109,9 +110,25 @@ func Mispredicted(whyRun, applied Result) string {
 			unknown[action.Resource+" "+action.Name] = true
 		}
 	}
-	isUnknown := func(update string) bool { return unknown[update] }
-	predicted, actual := slices.DeleteFunc(whyRun.Updates(), isUnknown), slices.DeleteFunc(applied.Updates(), isUnknown)
-	return cmp.Diff(append([]string{}, predicted...), append([]string{}, actual...))
+	return cmp.Diff(whyRun.certainUpdates(unknown), applied.certainUpdates(unknown))
+}
+
+// certainUpdates leaves out the unknown actions, and those inside them.
+func (r Result) certainUpdates(unknown map[string]bool) []string {
+	updates, hiddenBelow := []string{}, math.MaxInt
+	for _, action := range slices.Backward(r.Actions) {
+		switch update := action.Resource + " " + action.Name; {
+		case action.Depth > hiddenBelow:
+		case unknown[update]:
+			hiddenBelow = action.Depth
+		default:
+			if hiddenBelow = math.MaxInt; action.Error == "" {
+				updates = append(updates, update)
+			}
+		}
+	}
+	slices.Reverse(updates)
+	return updates
 }
 
 // Snapshot describes everything below the roots: kind, mode, owner, inode, time
