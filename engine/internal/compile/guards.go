@@ -98,9 +98,14 @@ func (s *Site) Skip(ctx context.Context, r *Resource, at Moment, test func(host.
 	return reason, errors.Join(s.failure(errs), err)
 }
 
-func (s *Site) guardCommand(r *Resource, e *lang.Eval, g guard) (host.Command, error) {
+func (s *Site) guardCommand(r *Resource, e *lang.Eval, g guard) (command host.Command, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the resource type panicked: %.200v", cause)
+		}
+	}()
 	line, loaded := lang.Text(g.value), r.loaded
-	command := host.Command{Args: host.Shell(line)}
+	command = host.Command{Args: host.Shell(line)}
 	if _, inherits := loaded.Value.(resource.GuardContext); inherits {
 		// Only these: a guard must be able to protect the other properties.
 		if loaded.waiting != nil {
