@@ -17,6 +17,8 @@ type Command struct {
 	Args []string
 	// Script, if set, is put in a private file whose path is added to Args.
 	Script string
+	// Label, if set, is shown in the place of Args that are mostly plumbing.
+	Label string
 	// Dir defaults to the site's folder.
 	Dir string
 	Env map[string]string
@@ -68,6 +70,9 @@ func (c Command) shellLine() (string, bool) {
 func (c Command) String() string {
 	if c.Sensitive {
 		return "a sensitive command"
+	}
+	if c.Label != "" {
+		return "`" + c.Label + "`"
 	}
 	if line, ok := c.shellLine(); ok {
 		return "`" + strings.TrimSpace(line) + "`"

@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -15,7 +14,11 @@ import (
 const (
 	defaultFilePerm Perm = 0o644
 	defaultDirPerm  Perm = 0o755
-	setgid          Perm = 0o2000
+)
+
+const (
+	setuid Perm = 0o4000
+	setgid Perm = 0o2000
 )
 
 // Observer hears what a [Writer] reports while it works.
@@ -55,10 +58,16 @@ type place struct {
 
 func (p place) stat() (Info, error) { return allowAbsent(statAt(p.dir, p.name, p.path)) }
 
+// called returns p under the path of another place, for messages.
+func (p place) called(other place) place { return place{p.dir, p.name, other.path} }
+
 func (p place) open(flags int) (*os.File, error) {
-	fd, err := unix.Openat(p.dir, p.name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if flags != noAccess {
+		flags |= unix.O_NOFOLLOW
+	}
+	fd, err := unix.Openat(p.dir, p.name, flags|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, pathError("open", p.path, err)
+		return nil, refusal("open", p.path, err)
 	}
 	return os.NewFile(uintptr(fd), p.path), nil
 }
@@ -79,44 +88,55 @@ func (w *Writer) at(path string, do func(place) error) error {
 
 // did records the outcome of a system call that changes p.
 func (w *Writer) did(op string, p place, err error) error {
-	if errors.Is(err, unix.EPERM) && os.Geteuid() == 0 {
-		err = fmt.Errorf("%w (is it, or its directory, immutable? see lsattr)", err)
-	}
 	if err != nil {
-		return pathError(op, p.path, err)
+		return refusal(op, p.path, err)
 	}
 	w.touched = true
 	w.host.current.Clear()
 	return w.host.unsynced.addDir(p)
 }
 
+// refusal is pathError for a change, with the likely reason where it is obscure.
+func refusal(op, path string, err error) error {
+	if errors.Is(err, unix.EPERM) && os.Geteuid() == 0 {
+		err = fmt.Errorf("%w (is it, or its directory, immutable? see lsattr)", err)
+	} else if errors.Is(err, unix.EBUSY) {
+		err = fmt.Errorf("%w (is something mounted on it?)", err)
+	}
+	return pathError(op, path, err)
+}
+
 // Mkdir makes a directory. Like a file, it is staged and then renamed, so it
 // never shows with another owner or mode.
 func (w *Writer) Mkdir(path string, attrs Attrs) error {
-	return w.at(path, func(p place) error {
-		perm := defaultDirPerm
-		if attrs.Perm != nil {
-			perm = 0o700
-		}
-		staged, err := w.host.stage(p, func(s place) error { return unix.Mkdirat(s.dir, s.name, uint32(perm)) })
-		if err != nil {
-			return err
-		}
-		return w.promote(staged, p, setAttrsAt(staged, attrs))
-	})
+	return w.at(path, func(p place) error { return w.mkdirAt(p, attrs) })
+}
+
+func (w *Writer) mkdirAt(p place, attrs Attrs) error {
+	perm := defaultDirPerm
+	if attrs.Perm != nil {
+		perm = 0o700
+	}
+	staged, err := w.host.stage(p, func(s place) error { return unix.Mkdirat(s.dir, s.name, uint32(perm)) })
+	if err != nil {
+		return err
+	}
+	return w.promote(staged, p, setAttrsAt(staged.called(p), attrs))
 }
 
 // Symlink makes path a symbolic link to target, atomically replacing anything
 // but a directory. The mode in attrs is ignored.
 func (w *Writer) Symlink(target, path string, attrs Attrs) error {
 	defer w.host.Expire()
-	return w.at(path, func(p place) error {
-		staged, err := w.host.stage(p, func(s place) error { return unix.Symlinkat(target, s.dir, s.name) })
-		if err != nil {
-			return err
-		}
-		return w.promote(staged, p, setAttrsAt(staged, attrs))
-	})
+	return w.at(path, func(p place) error { return w.symlinkAt(target, p, attrs) })
+}
+
+func (w *Writer) symlinkAt(target string, p place, attrs Attrs) error {
+	staged, err := w.host.stage(p, func(s place) error { return unix.Symlinkat(target, s.dir, s.name) })
+	if err != nil {
+		return err
+	}
+	return w.promote(staged, p, setAttrsAt(staged.called(p), attrs))
 }
 
 // Link makes path a hard link to target, atomically replacing anything but a
@@ -124,14 +144,16 @@ func (w *Writer) Symlink(target, path string, attrs Attrs) error {
 func (w *Writer) Link(target, path string) error {
 	defer w.host.Expire()
 	return w.at(target, func(from place) error {
-		return w.at(path, func(p place) error {
-			staged, err := w.host.stage(p, func(s place) error { return unix.Linkat(from.dir, from.name, s.dir, s.name, 0) })
-			if err != nil {
-				return err
-			}
-			return w.promote(staged, p, nil)
-		})
+		return w.at(path, func(p place) error { return w.linkAt(from, p) })
 	})
+}
+
+func (w *Writer) linkAt(from, p place) error {
+	staged, err := w.host.stage(p, func(s place) error { return unix.Linkat(from.dir, from.name, s.dir, s.name, 0) })
+	if err != nil {
+		return err
+	}
+	return w.promote(staged, p, nil)
 }
 
 // promote renames staged to p, or removes it if it could not be prepared.
@@ -146,121 +168,9 @@ func (w *Writer) promote(staged, p place, prepared error) error {
 	return err
 }
 
-// SetAttrs sets the owner and mode of path itself, even if it is a link.
-func (w *Writer) SetAttrs(path string, attrs Attrs) error {
-	return w.at(path, func(p place) error {
-		if err := setAttrsAt(p, attrs); err != nil {
-			return err
-		}
-		return w.did("change", p, nil)
-	})
-}
-
-func setAttrsAt(p place, attrs Attrs) error {
-	if attrs == (Attrs{}) {
-		return nil
-	}
-	have, err := statAt(p.dir, p.name, p.path)
-	if err != nil {
-		return err
-	}
-	want := attrs.On(have)
-	owned := want.UID == have.UID && want.GID == have.GID
-	if !owned {
-		// Narrow the mode first, so that the new owner never has the old rights.
-		if narrow := have.Perm & want.Perm; narrow != have.Perm && have.Kind != Symlink {
-			if err := chmodAt(p, narrow); err != nil {
-				return pathError("set the mode of", p.path, err)
-			}
-		}
-		if err := keepingCapabilities(p, have, func() error {
-			return unix.Fchownat(p.dir, p.name, want.UID, want.GID, unix.AT_SYMLINK_NOFOLLOW)
-		}); err != nil {
-			return pathError("set the owner of", p.path, err)
-		}
-	}
-	// A change of owner clears setuid and setgid.
-	if have.Kind == Symlink || owned && want.Perm == have.Perm {
-		return nil
-	}
-	return pathError("set the mode of", p.path, chmodAt(p, want.Perm))
-}
-
 // Touch sets the access and modification times of path to now.
 func (w *Writer) Touch(path string) error {
 	return w.at(path, func(p place) error {
 		return w.did("touch", p, unix.UtimesNanoAt(p.dir, p.name, nil, unix.AT_SYMLINK_NOFOLLOW))
 	})
-}
-
-// Remove deletes a file, a link or an empty directory, if it is there.
-func (w *Writer) Remove(path string) error { return w.remove(path, false) }
-
-// RemoveAll deletes path and all below it. It follows no link and does not
-// enter a file system that is mounted below.
-func (w *Writer) RemoveAll(path string) error { return w.remove(path, true) }
-
-func (w *Writer) remove(path string, recursive bool) error {
-	defer w.host.Expire()
-	return w.at(path, func(p place) error {
-		if recursive {
-			if err := w.Reader().CheckRemovable(p.path); err != nil {
-				return err
-			}
-		}
-		removed, err := removeAt(p, recursive)
-		if !removed {
-			return err
-		}
-		return errors.Join(err, w.did("delete", p, nil))
-	})
-}
-
-// removeAt reports whether it deleted anything, even when it then failed.
-func removeAt(p place, recursive bool) (removed bool, err error) {
-	info, err := p.stat()
-	if err != nil || !info.Exists() {
-		return false, err
-	}
-	flags := 0
-	if info.Kind == Directory {
-		flags = unix.AT_REMOVEDIR
-		if recursive {
-			if removed, err = emptyDir(p); err != nil {
-				return removed, err
-			}
-		}
-	}
-	err = unix.Unlinkat(p.dir, p.name, flags)
-	return removed || err == nil, pathError("delete", p.path, err)
-}
-
-func emptyDir(p place) (removed bool, err error) {
-	dir, err := p.open(unix.O_RDONLY | unix.O_DIRECTORY)
-	if err != nil {
-		return false, err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	for i := 0; i < len(names) && err == nil; i++ {
-		var gone bool
-		gone, err = removeAt(place{int(dir.Fd()), names[i], filepath.Join(p.path, names[i])}, true)
-		removed = removed || gone
-	}
-	return removed, err
-}
-
-// CheckRemovable fails if deleting the tree at a resolved path would reach
-// into a mounted file system, whose data belongs to something else.
-func (r *Reader) CheckRemovable(path string) error {
-	mounts, err := r.Mounts()
-	for point := range mounts {
-		if below, _ := filepath.Rel(path, point); filepath.IsLocal(below) {
-			return fmt.Errorf("refusing to delete %s: a file system is mounted on %s", path, point)
-		}
-	}
-	if path == "/" {
-		return pathError("delete", path, fs.ErrInvalid)
-	}
-	return err
 }
