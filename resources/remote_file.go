@@ -45,13 +45,7 @@ type downloadURL struct{ download.Source }
 
 func (*downloadURL) TypeName() string { return "string" }
 
-func (u *downloadURL) Decode(value any) (err error) {
-	var address string
-	if err = resource.Decode(value, &address); err == nil {
-		u.Source, err = download.Parse(address)
-	}
-	return err
-}
+func (u *downloadURL) Decode(value any) error { return decodeText(value, &u.Source, download.Parse) }
 
 // downloadRecord is the version of the last download to a path.
 type downloadRecord struct {
