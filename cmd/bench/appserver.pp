@@ -14,7 +14,7 @@ package { ['sudo', 'nftables', 'postgresql', 'git', 'python3']: ensure => instal
 
 file { ['/srv/notes', '/srv/notes-origin']: ensure => directory, owner => 'notes' }
 file { '/etc/notes': ensure => directory }
-{
+$files = {
   '/home/oncall/.ssh/authorized_keys'      => ['oncall', '0600'],
   '/etc/sudoers.d/admins'                  => ['root', '0440'],
   '/etc/nftables.conf'                     => ['root', '0644'],
@@ -23,7 +23,8 @@ file { '/etc/notes': ensure => directory }
   '/etc/systemd/system/notes.service'      => ['root', '0644'],
   '/etc/systemd/system/notes-tidy.service' => ['root', '0644'],
   '/etc/systemd/system/notes-tidy.timer'   => ['root', '0644'],
-}.each |$path, $access| {
+}
+$files.each |$path, $access| {
   file { $path: ensure => file, owner => $access[0], mode => $access[1], content => file("${copies}${path}") }
 }
 
