@@ -39,7 +39,7 @@ func watchSignals() (ctx context.Context, stop func()) {
 
 // heapFloor is how large the heap may grow before garbage is collected. Go's
 // own 4 MiB has a compile spend a third of its time collecting.
-const heapFloor = 40 << 20
+const heapFloor = 32 << 20
 
 // tuneCollector keeps the heap's goal at heapFloor, until Go's own rule of twice
 // the live heap is higher.
