@@ -57,13 +57,7 @@ func (l *link) Plan(ctx context.Context, h *host.Reader, p *resource.Plan) error
 	if have.Kind == host.Symlink {
 		attrs = host.Attrs{UID: &want.UID, GID: &want.GID}
 	}
-	if err := l.makeRoom(p, have); err != nil {
-		return err
-	}
-	p.Change(summary, func(_ context.Context, w *host.Writer) error {
-		return w.Symlink(to, have.Path, attrs)
-	}, host.Created(want, nil))
-	return nil
+	return l.place(p, have, summary, host.Created(want, nil), func(w *host.Writer) error { return w.Symlink(to, have.Path, attrs) })
 }
 
 func (l *link) planHard(h *host.Reader, p *resource.Plan, have host.Info) error {
@@ -79,28 +73,36 @@ func (l *link) planHard(h *host.Reader, p *resource.Plan, have host.Info) error 
 	case to.Kind == host.Directory:
 		return fmt.Errorf("%s is a directory, which cannot have a hard link", to.Path)
 	}
-	if err := l.makeRoom(p, have); err != nil {
-		return err
-	}
 	want := to
 	want.Path = have.Path
-	p.Change(fmt.Sprintf("hard-link %s to %s", have.Path, to.Path), func(_ context.Context, w *host.Writer) error {
-		return w.Link(to.Path, have.Path)
-	}, host.Created(want, h.Content(to)))
-	return nil
+	summary := fmt.Sprintf("hard-link %s to %s", have.Path, to.Path)
+	return l.place(p, have, summary, host.Created(want, h.Content(to)), func(w *host.Writer) error { return w.Link(to.Path, have.Path) })
 }
 
-// makeRoom clears the path of anything but a symbolic link.
-func (l *link) makeRoom(p *resource.Plan, have host.Info) error {
+// place plans putting the link where have is. Only a directory has to go first,
+// so anything else stays if the link cannot be made.
+func (l *link) place(p *resource.Plan, have host.Info, summary string, effect host.Effect, create func(*host.Writer) error) (err error) {
 	switch {
 	case !have.Exists():
-		return p.RequireParent(have.Path)
+		err = p.RequireParent(have.Path)
 	case have.Kind == host.Symlink:
-		return nil
 	case !l.ForceUnlink:
-		return fmt.Errorf("%s is a %s; force_unlink = true would replace it with the link", have.Path, have.Kind)
+		err = fmt.Errorf("%s is a %s; force_unlink = true would replace it with the link", have.Path, have.Kind)
+	case have.Kind == host.Directory:
+		err = p.Delete(have, 0)
+	default:
+		summary += ", removing the " + string(have.Kind) + " that is there"
 	}
-	return p.Delete(have, linkBackups)
+	if err != nil {
+		return err
+	}
+	p.Change(summary, func(_ context.Context, w *host.Writer) error {
+		if err := w.Backup(have.Path, linkBackups); err != nil {
+			return err
+		}
+		return create(w)
+	}, effect)
+	return nil
 }
 
 func (l *link) planDelete(h *host.Reader, p *resource.Plan, have host.Info) error {

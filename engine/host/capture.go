@@ -34,6 +34,7 @@ type capture struct {
 	spooled bool
 	spool   *os.File
 
+	stop    func()
 	whole   []byte
 	tail    []byte
 	partial []byte
@@ -86,10 +87,12 @@ func (c *capture) attach(cmd *exec.Cmd) error {
 	return nil
 }
 
-func (c *capture) start() {
+// start reads the output. It calls stop if there is too much to keep whole.
+func (c *capture) start(stop func()) {
 	if c == nil {
 		return
 	}
+	c.stop = stop
 	for _, p := range c.pipes {
 		_ = p.write.Close()
 		c.reading.Go(p.drain)
@@ -128,6 +131,9 @@ func abandon(read *os.File) {
 
 func (c *capture) keepWhole(data []byte) {
 	c.whole = append(c.whole, data[:min(len(data), MaxRead+1-len(c.whole))]...)
+	if len(c.whole) > MaxRead {
+		c.stop()
+	}
 }
 
 func (c *capture) keepTail(data []byte) {
@@ -158,6 +164,7 @@ func (c *capture) finish(result *Result) error {
 	c.reading.Wait()
 	if info, err := c.spool.Stat(); err == nil {
 		_, _ = io.Copy(sinkFunc(c.keepTail), io.NewSectionReader(c.spool, 0, info.Size()))
+		_ = c.spool.Truncate(0) // A daemon may hold it open.
 	}
 	if len(c.partial) > 0 {
 		c.line(string(c.partial))

@@ -44,6 +44,7 @@ type Info struct {
 	Predicted bool
 
 	dev, ino uint64
+	links    int
 	ctime    int64
 }
 
@@ -59,8 +60,8 @@ func infoOf(path string, st *unix.Stat_t) Info {
 	info := Info{
 		Path: path, Kind: Device, Perm: Perm(st.Mode & 0o7777),
 		UID: int(st.Uid), GID: int(st.Gid), Size: st.Size,
-		ModTime: time.Unix(st.Mtim.Unix()),
-		dev:     uint64(st.Dev), ino: st.Ino, ctime: st.Ctim.Nano(), //nolint:unconvert // Dev is narrower on macOS.
+		ModTime: time.Unix(st.Mtim.Unix()), links: int(st.Nlink),
+		dev: uint64(st.Dev), ino: st.Ino, ctime: st.Ctim.Nano(), //nolint:unconvert // Dev is narrower on macOS.
 	}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
@@ -75,6 +76,13 @@ func infoOf(path string, st *unix.Stat_t) Info {
 		info.Kind = Socket
 	}
 	return info
+}
+
+// statFD describes an open file; path is what to call it.
+func statFD(fd int, path string) (Info, error) {
+	var st unix.Stat_t
+	err := unix.Fstat(fd, &st)
+	return infoOf(path, &st), pathError("stat", path, err)
 }
 
 // Attrs is the declared part of a file's ownership and mode. What is nil is

@@ -84,6 +84,13 @@ func (r *Reader) launcher(ctx context.Context, c Command) (cmd *exec.Cmd, releas
 	if cmd.Path, err = lookPath(c.Args[0], path, cmd.Dir); err != nil {
 		return nil, release, err
 	}
+	if as := cmd.SysProcAttr.Credential; c.Dir != "" && (as == nil || trusted(int(as.Uid))) {
+		dir, err := r.enter(c.Dir, cmd)
+		if err != nil {
+			return nil, release, err
+		}
+		files = append(files, dir)
+	}
 	if c.Script != "" {
 		script, err := namelessFile(c.Script, cmd.SysProcAttr.Credential)
 		if err != nil {
@@ -104,6 +111,23 @@ func (r *Reader) launcher(ctx context.Context, c Command) (cmd *exec.Cmd, releas
 		cmd.Path = cmd.Args[0]
 	}
 	return cmd, release, nil
+}
+
+// enter makes cmd start in the directory at path, by the rule for links and
+// through a descriptor, which must stay open until then.
+func (r *Reader) enter(path string, cmd *exec.Cmd) (*os.File, error) {
+	info, err := r.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("change to the directory: %w", err)
+	}
+	fd, err := openResolved(info.Path, searchOnly|unix.O_DIRECTORY)
+	if err != nil {
+		return nil, fmt.Errorf("change to the directory: %w", err)
+	}
+	if cmd.Dir = pathOfFD(fd); unix.Access(cmd.Dir, unix.F_OK) != nil { // A chroot may have no /proc.
+		cmd.Dir = info.Path
+	}
+	return os.NewFile(uintptr(fd), info.Path), nil
 }
 
 // become makes cmd run as c's user and group.

@@ -44,11 +44,11 @@ func (r *Reader) execute(ctx context.Context, c Command, output *capture) (Resul
 		return Result{Status: -1}, fmt.Errorf("cannot run %s: %w", c, err)
 	}
 	r.host.commands.Add(1)
-	output.start()
 
 	timeout := cmp.Or(c.Timeout, DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
 	defer cancel()
+	output.start(cancel)
 	ended := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(ended)

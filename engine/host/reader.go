@@ -68,8 +68,24 @@ func (r *Reader) Content(info Info) *Content {
 		if err != nil {
 			return nil, err
 		}
+		if _, err := checkOpened(fd, info, false); err != nil {
+			closeFD(fd)
+			return nil, err
+		}
 		return &descriptor{fd, info.Path}, nil
 	})
+}
+
+// checkOpened describes what was opened in the place of seen, and fails if it is
+// of another kind or must not be used.
+func checkOpened(fd int, seen Info, changing bool) (Info, error) {
+	opened, err := statFD(fd, seen.Path)
+	if err != nil {
+		return opened, err
+	} else if opened.Kind != seen.Kind {
+		return opened, pathError("open", seen.Path, errSwapped)
+	}
+	return opened, checkHardLink(opened, changing)
 }
 
 // descriptor reads a file without the system calls that os.File adds.
@@ -143,6 +159,9 @@ func readNames(dir string) ([]string, error) {
 // Glob returns the sorted paths that match pattern, in the syntax of
 // [filepath.Match]. As in a shell, a leading dot must be matched explicitly.
 func (r *Reader) Glob(pattern string) ([]string, error) {
+	if len(pattern) >= unix.PathMax {
+		return nil, tooLong(pattern)
+	}
 	if _, err := filepath.Match(pattern, ""); err != nil {
 		return nil, fmt.Errorf("%q: %w", pattern, err)
 	}

@@ -7,10 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 	"time"
 )
 
@@ -28,15 +27,33 @@ func (w *Writer) Backup(path string, keep int) error {
 		return err
 	}
 	dir := filepath.Join(w.host.stateDir, "backup", info.Path)
-	if err := w.saveState(filepath.Join(dir, time.Now().UTC().Format(backupStamp)), w.Reader().Content(info), true); err != nil {
+	content := w.Reader().Content(info)
+	copies := listBackups(dir)
+	if len(copies) > 0 {
+		// A change that fails in every run must not push the older versions out.
+		newest, _ := w.Reader().Lstat(copies[len(copies)-1])
+		if same, _ := content.Equal(w.Reader().Content(newest)); same {
+			return nil
+		}
+	}
+	if err := w.saveState(filepath.Join(dir, time.Now().UTC().Format(backupStamp)), content, true); err != nil {
 		return fmt.Errorf("back up %s: %w", info.Path, err)
 	}
-	entries, err := os.ReadDir(dir)
-	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.IsDir() })
-	for _, entry := range entries[:max(len(entries)-keep, 0)] {
-		err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+	for _, old := range copies[:max(len(copies)+1-keep, 0)] {
+		err = errors.Join(err, os.Remove(old))
 	}
 	return err
+}
+
+// listBackups returns the paths of the copies in dir, oldest first.
+func listBackups(dir string) (copies []string) {
+	entries, _ := os.ReadDir(dir) // Saving the next copy reports what is wrong.
+	for _, entry := range entries {
+		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			copies = append(copies, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return copies
 }
 
 // saveState writes a private file, which is not a change to the machine.

@@ -66,6 +66,11 @@ func (w *Writer) Replace(ctx context.Context, r Replacement) error {
 }
 
 func (w *Writer) replace(ctx context.Context, r Replacement, old Info, target, beside place) error {
+	if old.Kind == Regular {
+		if err := r.Attrs.CheckChange(old); err != nil {
+			return err
+		}
+	}
 	perm := defaultFilePerm
 	if r.Attrs.Perm != nil || old.Kind == Regular {
 		perm = 0o600
@@ -74,7 +79,7 @@ func (w *Writer) replace(ctx context.Context, r Replacement, old Info, target, b
 	staged, err := w.host.stage(beside, func(s place) error {
 		fd, err := unix.Openat(s.dir, s.name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(perm))
 		if err == nil {
-			file = os.NewFile(uintptr(fd), target.path)
+			file = os.NewFile(uintptr(fd), beside.path)
 		}
 		return err
 	})
@@ -82,23 +87,27 @@ func (w *Writer) replace(ctx context.Context, r Replacement, old Info, target, b
 		return err
 	}
 	defer file.Close()
-
-	err = w.prepare(ctx, r, old, target, staged, file)
-	if r.InPlace {
-		defer discard(staged)
-		if err != nil {
-			return err
+	renaming := false
+	defer func() {
+		if !renaming { // Even if the content or the check panics.
+			discard(staged)
 		}
-		return w.overwrite(target, file, r.Attrs)
+	}()
+
+	if err := w.prepare(ctx, r, old, target, staged, file); err != nil {
+		return err
+	} else if r.InPlace {
+		return w.overwrite(target, old, file, r.Attrs)
 	}
-	if err == nil && w.repeated && r.Compared && !old.Exists() {
+	if w.repeated && r.Compared && !old.Exists() {
 		err = w.host.unsynced.addFile(file)
-	} else if err == nil {
+	} else {
 		err = file.Sync()
 	}
 	if old.Kind == Symlink {
 		defer w.host.Expire()
 	}
+	renaming = true
 	return w.promote(staged, target, err)
 }
 
@@ -107,7 +116,7 @@ func (w *Writer) prepare(ctx context.Context, r Replacement, old Info, target, s
 	if _, err := r.Content.WriteTo(cancellable{ctx, file}); err != nil {
 		return err
 	}
-	if err := dress(file, r.Attrs, old, target); err != nil {
+	if err := dress(file, r, old, target); err != nil {
 		return err
 	}
 	if r.Check != nil {
@@ -125,8 +134,11 @@ func (w *Writer) prepare(ctx context.Context, r Replacement, old Info, target, s
 // dress gives the staged file its final owner, extended attributes and mode.
 // The order matters: chown clears setuid and capabilities, and an ACL sets the
 // mode.
-func dress(file *os.File, attrs Attrs, old Info, target place) error {
-	uid, gid := -1, -1
+func dress(file *os.File, r Replacement, old Info, target place) error {
+	if r.InPlace && r.Check == nil {
+		return nil // Nothing sees it.
+	}
+	attrs, uid, gid := r.Attrs, -1, -1
 	if old.Kind == Regular {
 		want := attrs.On(old)
 		attrs = Attrs{&want.Perm, &want.UID, &want.GID}
@@ -138,11 +150,11 @@ func dress(file *os.File, attrs Attrs, old Info, target place) error {
 		gid = *attrs.GID
 	}
 	if uid != -1 || gid != -1 {
-		if err := file.Chown(uid, gid); err != nil {
-			return err
+		if err := chown(file, uid, gid); err != nil {
+			return pathError("set the owner of", target.path, err)
 		}
 	}
-	if old.Kind == Regular {
+	if old.Kind == Regular && !r.InPlace {
 		if err := copyXattrs(target, file, *attrs.Perm); err != nil {
 			return fmt.Errorf("keep the ACL and extended attributes of %s: %w", target.path, err)
 		}
@@ -150,46 +162,7 @@ func dress(file *os.File, attrs Attrs, old Info, target place) error {
 	if attrs.Perm == nil {
 		return nil
 	}
-	return pathError("set the mode of", target.path, unix.Fchmod(int(file.Fd()), uint32(*attrs.Perm)))
-}
-
-func (w *Writer) overwrite(target place, staged *os.File, attrs Attrs) error {
-	old, err := target.stat()
-	if err != nil {
-		return err
-	}
-	size, err := staged.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return err
-	}
-	file, err := target.open(unix.O_WRONLY)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := reserve(file, size); err != nil {
-		return pathError("write", target.path, err)
-	}
-	// The mode comes first, so that new content is never open to the old readers.
-	if err := setAttrsAt(target, attrs); err != nil {
-		return err
-	}
-	if err := w.did("write", target, nil); err != nil {
-		return err
-	}
-	err = keepingCapabilities(target, old, func() error {
-		if _, err := io.Copy(file, io.NewSectionReader(staged, 0, size)); err != nil || size >= old.Size {
-			return err
-		}
-		return file.Truncate(size)
-	})
-	if err != nil {
-		return err
-	}
-	if err := file.Sync(); !errors.Is(err, unix.EINVAL) { // /proc and /sys cannot sync.
-		return err
-	}
-	return nil
+	return pathError("set the mode of", target.path, chmod(file, *attrs.Perm))
 }
 
 // cancellable ends a long copy when the run is interrupted.

@@ -42,13 +42,21 @@ func allowAbsent(info Info, err error) (Info, error) {
 }
 
 func (r *Reader) resolve(path string, follow bool, links *int) (Info, error) {
+	if len(path) >= unix.PathMax {
+		return Info{}, tooLong(path)
+	}
 	path = strings.TrimRight(path, "/")
 	if path == "" {
 		return r.entry("/")
 	}
 	slash := strings.LastIndexByte(path, '/')
 	dir, err := r.resolveDir(path[:slash], links)
-	if name := path[slash+1:]; dir != path[:slash] || name == "." || name == ".." {
+	name := path[slash+1:]
+	if name == ".." && errors.Is(err, fs.ErrNotExist) {
+		// Plain absence would offer the place of something that may well exist.
+		err = fmt.Errorf("%s does not exist, so \"..\" cannot follow it: %w", dir, unix.ENOTDIR)
+	}
+	if dir != path[:slash] || name == "." || name == ".." {
 		path = filepath.Join(dir, name)
 	}
 	if err != nil {
@@ -60,6 +68,11 @@ func (r *Reader) resolve(path string, follow bool, links *int) (Info, error) {
 	}
 	return r.follow(info, links)
 }
+
+func tooLong(path string) error { return fmt.Errorf("%.100s...: %w", path, unix.ENAMETOOLONG) }
+
+// trusted reports whether a user can do nothing through us that it cannot do itself.
+func trusted(uid int) bool { return uid == 0 || uid == os.Geteuid() }
 
 func (r *Reader) resolveDir(path string, links *int) (string, error) {
 	if resolved, ok := r.dirs.Load(path); ok {
@@ -81,19 +94,40 @@ func (r *Reader) follow(link Info, links *int) (Info, error) {
 	if *links++; *links > maxLinks {
 		return Info{}, pathError("follow", link.Path, unix.ELOOP)
 	}
+	if err := confirmPlace(link); err != nil {
+		return Info{}, err
+	}
 	next := link.Target
 	if !filepath.IsAbs(next) {
 		next = filepath.Dir(link.Path) + "/" + next
 	}
 	target, err := r.resolve(next, true, links)
 	switch {
-	case link.UID == 0 || link.UID == os.Geteuid():
+	case trusted(link.UID):
 	case err == nil && link.UID == target.UID:
 	case err == nil || errors.Is(err, fs.ErrNotExist):
 		return Info{}, fmt.Errorf("refusing to follow the symbolic link %s: it belongs to uid %d, who does not own its target %s",
 			link.Path, link.UID, link.Target)
 	}
 	return target, err
+}
+
+// confirmPlace fails unless link is really where it seems. It was found by its
+// path, so a directory that was swapped for a link since it was resolved would
+// pass off one of root's own links, such as /var/run, as being below it.
+func confirmPlace(link Info) error {
+	if link.Predicted {
+		return nil
+	}
+	dir, err := openResolved(filepath.Dir(link.Path), searchOnly|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer closeFD(dir)
+	if there, err := statAt(dir, filepath.Base(link.Path), link.Path); err != nil || there.UID != link.UID || there.Target != link.Target {
+		return pathError("follow", link.Path, errSwapped)
+	}
+	return nil
 }
 
 // entry describes a resolved path, predictions included.

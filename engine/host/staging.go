@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -66,28 +67,36 @@ func (h *Host) stagingPrefix() string { return fmt.Sprintf(".converge-%08x-", sh
 // run: what a power cut leaves behind is found even if the log was lost.
 func (h *Host) stage(target place, create func(place) error) (place, error) {
 	dir := filepath.Dir(target.path)
+	if appendOnly(target.dir) {
+		return place{}, fmt.Errorf("cannot stage %s: its directory is append-only (see lsattr)", target.path)
+	}
 	if err := h.staging.record(h.stateDir, dir); err != nil {
-		return place{}, err
+		return place{}, fmt.Errorf("note the change in the state directory: %w", err)
 	}
 	extension := filepath.Ext(target.name)
 	if len(extension) > 32 {
 		extension = ""
 	}
-	name := fmt.Sprintf("%s%08x%s", h.stagingPrefix(), shortHash(target.name), extension)
-	staged := place{target.dir, name, filepath.Join(dir, name)}
+	named := func(number uint32) place {
+		name := fmt.Sprintf("%s%08x%s", h.stagingPrefix(), number, extension)
+		return place{target.dir, name, filepath.Join(dir, name)}
+	}
+	staged := named(shortHash(target.name))
 	err := create(staged)
 	if errors.Is(err, unix.EEXIST) {
 		discard(staged)
 		err = create(staged)
 	}
-	if errors.Is(err, unix.EPERM) && os.Geteuid() == 0 {
-		err = fmt.Errorf("%w (is its directory immutable? see lsattr)", err)
+	if errors.Is(err, unix.EEXIST) { // Another user holds the name.
+		staged = named(rand.Uint32())
+		err = create(staged)
 	}
-	return staged, pathError("create", target.path, err)
+	return staged, refusal("create", target.path, err)
 }
 
-// discard removes what was staged. There is nothing more to try if it fails.
-func discard(staged place) { _, _ = removeAt(staged, true) }
+// discard removes what was staged. There is nothing more to try if it fails. A
+// directory with something in it is not ours, whatever it was renamed to.
+func discard(staged place) { _, _ = removeAt(staged, false) }
 
 // Sweep removes the staging files of a run that was killed.
 func (h *Host) Sweep() error {
@@ -116,7 +125,7 @@ func (h *Host) sweepDir(dir string) error {
 	prefix := h.stagingPrefix()
 	for _, name := range names {
 		if strings.HasPrefix(name, prefix) {
-			_, failed := removeAt(place{fd, name, filepath.Join(dir, name)}, true)
+			_, failed := removeAt(place{fd, name, filepath.Join(dir, name)}, false)
 			err = errors.Join(err, failed)
 		}
 	}

@@ -51,13 +51,13 @@ func (u *unsynced) addDir(p place) error {
 
 // add takes over fd.
 func (u *unsynced) add(fd int) error {
-	var st unix.Stat_t
-	if err := unix.Fstat(fd, &st); err != nil {
+	info, err := statFD(fd, "a changed file")
+	if err != nil {
 		closeFD(fd)
 		return err
 	}
 	u.count++
-	dev := infoOf("", &st).dev
+	dev := info.dev
 	if _, seen := u.systems[dev]; !seen {
 		if u.systems == nil {
 			u.systems = map[uint64]int{}

@@ -13,6 +13,9 @@ import (
 // searchOnly opens a directory that may not be readable.
 const searchOnly = unix.O_PATH
 
+// noAccess opens anything, even a link, only to change its owner or mode.
+const noAccess = unix.O_PATH | unix.O_NOFOLLOW
+
 func openNoSymlinks(path string, flags int) (int, error) {
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS})
 	// Kernels before 5.6 lack openat2, and some containers forbid it.
@@ -22,22 +25,25 @@ func openNoSymlinks(path string, flags int) (int, error) {
 	return fd, err
 }
 
-// chmodAt never follows a link, which fchmodat cannot promise before Linux 6.6.
-func chmodAt(p place, perm Perm) error {
-	file, err := p.open(unix.O_RDONLY)
-	if err == nil {
-		defer file.Close()
-		return unix.Fchmod(int(file.Fd()), uint32(perm))
+func chmod(file *os.File, perm Perm) error {
+	err := unix.Fchmod(int(file.Fd()), uint32(perm))
+	if errors.Is(err, unix.EBADF) { // It was opened with noAccess.
+		return unix.Chmod(pathOfFD(int(file.Fd())), uint32(perm))
 	}
-	if !errors.Is(err, unix.EACCES) {
-		return errors.Unwrap(err)
-	}
-	// The owner may change the mode of a file that it cannot read.
-	if file, err = p.open(unix.O_PATH); err != nil {
-		return errors.Unwrap(err)
-	}
-	defer file.Close()
-	return unix.Chmod(fmt.Sprintf("/proc/self/fd/%d", file.Fd()), uint32(perm))
+	return err
+}
+
+func chown(file *os.File, uid, gid int) error {
+	return unix.Fchownat(int(file.Fd()), "", uid, gid, unix.AT_EMPTY_PATH)
+}
+
+// pathOfFD leads to an open file, in this process and in a child until its exec.
+func pathOfFD(fd int) string { return fmt.Sprintf("/proc/self/fd/%d", fd) }
+
+// appendOnly reports whether nothing can be renamed or deleted in a directory.
+func appendOnly(dir int) bool {
+	var st unix.Statx_t
+	return unix.Statx(dir, "", unix.AT_EMPTY_PATH, 0, &st) == nil && st.Attributes&unix.STATX_ATTR_APPEND != 0
 }
 
 func syncFileSystem(fd int) error { return unix.Syncfs(fd) }

@@ -11,13 +11,20 @@ import (
 
 // converge manages Linux. These let sites be written and tried elsewhere.
 
-const searchOnly = unix.O_RDONLY
+const (
+	searchOnly = unix.O_RDONLY
+	noAccess   = unix.O_SYMLINK
+)
 
 func openNoSymlinks(path string, flags int) (int, error) { return openByComponent(path, flags) }
 
-func chmodAt(p place, perm Perm) error {
-	return unix.Fchmodat(p.dir, p.name, uint32(perm), unix.AT_SYMLINK_NOFOLLOW)
-}
+func chmod(file *os.File, perm Perm) error { return unix.Fchmod(int(file.Fd()), uint32(perm)) }
+
+func chown(file *os.File, uid, gid int) error { return unix.Fchown(int(file.Fd()), uid, gid) }
+
+func pathOfFD(int) string { return "" }
+
+func appendOnly(int) bool { return false }
 
 func syncFileSystem(int) error { return unix.Sync() }
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -91,21 +92,14 @@ func withMode(acl string, perm Perm) []byte {
 	return limited
 }
 
-// keepingCapabilities restores the file capabilities that change, a chown or
-// a write, makes the kernel drop.
-func keepingCapabilities(p place, info Info, change func() error) error {
-	if info.Kind != Regular {
-		return change()
-	}
-	file, err := p.open(unix.O_RDONLY)
-	if err != nil {
-		return change()
-	}
-	defer file.Close()
+// keepingCapabilities restores the file capabilities that change makes the
+// kernel drop. A chown, a write and even reserving space do.
+func keepingCapabilities(file *os.File, change func() error) error {
 	value := make([]byte, 64)
 	size, absent := unix.Fgetxattr(int(file.Fd()), capabilityXattr, value)
-	if err := change(); err != nil || absent != nil {
-		return err
+	err := change()
+	if absent == nil {
+		err = cmp.Or(err, unix.Fsetxattr(int(file.Fd()), capabilityXattr, value[:size], 0))
 	}
-	return unix.Fsetxattr(int(file.Fd()), capabilityXattr, value[:size], 0)
+	return err
 }

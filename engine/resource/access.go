@@ -44,18 +44,24 @@ func (p *Plan) id(ctx context.Context, name Account, lookup func(context.Context
 // SetAccess plans the owner and mode of something that exists.
 func (p *Plan) SetAccess(ctx context.Context, have host.Info, access Access) error {
 	attrs, err := p.Attrs(ctx, access)
-	if err == nil {
-		p.setAttrs(ctx, have, access, attrs)
+	if err != nil {
+		return err
 	}
-	return err
+	return p.setAttrs(ctx, have, access, attrs)
 }
 
-func (p *Plan) setAttrs(ctx context.Context, have host.Info, access Access, attrs host.Attrs) {
-	if drift := p.drift(ctx, have, access, attrs); drift != "" {
-		p.Change(fmt.Sprintf("change %s: %s", have.Path, drift), func(_ context.Context, w *host.Writer) error {
-			return w.SetAttrs(have.Path, attrs)
-		}, host.Altered(attrs.On(have)))
+func (p *Plan) setAttrs(ctx context.Context, have host.Info, access Access, attrs host.Attrs) error {
+	drift := p.drift(ctx, have, access, attrs)
+	if drift == "" {
+		return nil
 	}
+	if err := attrs.CheckChange(have); err != nil {
+		return err
+	}
+	p.Change(fmt.Sprintf("change %s: %s", have.Path, drift), func(_ context.Context, w *host.Writer) error {
+		return w.SetAttrs(have.Path, attrs)
+	}, host.Altered(attrs.On(have)))
+	return nil
 }
 
 // drift says how have differs from what is declared, or is empty.

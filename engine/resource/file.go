@@ -44,11 +44,7 @@ type Verifier func(ctx context.Context, h *host.Reader, staged string) error
 // File plans the steps that make f true, with a diff. A correct file gets none.
 func (p *Plan) File(ctx context.Context, f File) error {
 	f.Remote = f.Remote || f.Fetch != nil
-	locate := p.follow
-	if f.NoFollow {
-		locate = p.Host().Find
-	}
-	have, err := locate(f.Path)
+	have, err := p.locate(f)
 	if err != nil {
 		return err
 	}
@@ -72,11 +68,13 @@ func (p *Plan) File(ctx context.Context, f File) error {
 	// A download may bring nothing new, so its attributes are a step apart.
 	unsure := !same && f.Remote && f.Checksum == ""
 	if same || unsure {
-		p.setAttrs(ctx, have, f.Access, attrs)
+		if err := p.setAttrs(ctx, have, f.Access, attrs); err != nil || same {
+			return err
+		}
 		have = attrs.On(have)
 	}
-	if same {
-		return nil
+	if err := attrs.CheckChange(have); err != nil {
+		return err
 	}
 	mounts, err := p.Host().Mounts()
 	if err != nil {
@@ -95,6 +93,20 @@ func (p *Plan) File(ctx context.Context, f File) error {
 		step.Maybe, step.Notes = unsure, append(notes, step.Notes...)
 	}
 	return err
+}
+
+// locate describes what f manages. What a link leads to is never an obstacle to
+// remove: for a masked unit, that would be /dev/null.
+func (p *Plan) locate(f File) (host.Info, error) {
+	have, err := p.Host().Find(f.Path)
+	if err != nil || have.Kind != host.Symlink || f.NoFollow {
+		return have, err
+	}
+	target, err := p.follow(f.Path)
+	if err == nil && target.Kind != host.Regular && target.Kind != host.Unknown {
+		err = fmt.Errorf("%s is a symbolic link to the %s %s; force_unlink = true with manage_symlink_source = false would replace the link", have.Path, target.Kind, target.Path)
+	}
+	return target, err
 }
 
 func (f File) matches(old *host.Content) (bool, error) {

@@ -127,7 +127,15 @@ func (p *Property) RequiredBy(action string) bool {
 func (p *Property) TakesVariables() bool { return p.goType == reflect.TypeFor[Variables]() }
 
 // Set decodes value into the property's field of r, which [Type.New] made.
-func (p *Property) Set(r Resource, value any) error { return p.set(reflect.ValueOf(r).Elem(), value) }
+// A [Decoder] that panics gives an error.
+func (p *Property) Set(r Resource, value any) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its decoder panicked: %.200v", cause)
+		}
+	}()
+	return p.set(reflect.ValueOf(r).Elem(), value)
+}
 
 func (p *Property) set(object reflect.Value, value any) error {
 	if err := decode(value, object.FieldByIndex(p.index)); err != nil || p.Enum == nil {

@@ -3,6 +3,7 @@ package lang
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -116,7 +117,7 @@ func unknownName(name string, known []string, inTemplate bool, at hcl.Range) Err
 		hint = " It exists only in a custom resource."
 	case name == "local":
 		hint = " There is no locals block here."
-	case hint == "":
+	case hint == "" || name == strings.ToUpper(name): // HOME is close to node.
 		hint = " Put text in quotes. For a shell variable in a string, write $${" + name + "}."
 	}
 	errs := Errorf(at, "Unknown variable", "There is no variable named %q.%s", name, hint)
