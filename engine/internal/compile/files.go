@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"runtime"
 	"slices"
@@ -148,7 +149,7 @@ func (f *files) stop() {
 
 // names returns the sorted names in a folder, if it exists, without hidden ones.
 func (f *files) names(dir string) ([]string, error) {
-	folder, err := f.fs.Open(dir)
+	folder, err := f.fs.OpenFile(dir, os.O_RDONLY|syscall.O_NONBLOCK, 0) // It may be a pipe.
 	var names []string
 	if err == nil {
 		defer folder.Close()
