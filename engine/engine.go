@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/spf13/afero"
@@ -73,29 +72,35 @@ type Site struct {
 // Compile reads a site and checks it whole. It runs no command of the site and
 // changes nothing. Mistakes in the site come together, in a [*CompileError].
 func Compile(ctx context.Context, config Config) (*Site, error) {
-	config, err := config.withDefaults()
+	config, options, err := config.compileOptions()
 	if err != nil {
 		return nil, err
-	}
-	options := compile.Options{
-		FS: config.FS, Path: filepath.ToSlash(config.Path), Functions: config.Functions, Decrypt: config.Decrypt,
-		Facts:    host.NewFacts(host.New(config.Dir, "").Reader()),
-		NodeName: config.NodeName, Environment: config.Environment, RunList: config.RunList,
-		NodeJSONName: config.AttributesFile, Set: config.Set,
-	}
-	if options.Registry, err = resource.NewRegistry(config.Types...); err != nil {
-		return nil, err
-	}
-	if config.AttributesFile != "" {
-		if options.NodeJSON, err = os.ReadFile(config.AttributesFile); err != nil {
-			return nil, fmt.Errorf("read the attributes: %w", err)
-		}
 	}
 	compiled, err := compile.Compile(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	return &Site{config: config, compiled: compiled}, nil
+}
+
+// compileOptions returns c with its defaults, and as the compiler takes it.
+func (c Config) compileOptions() (_ Config, options compile.Options, err error) {
+	if c, err = c.withDefaults(); err != nil {
+		return c, options, err
+	}
+	options = compile.Options{
+		FS: c.FS, Path: filepath.ToSlash(c.Path), Functions: c.Functions, Decrypt: c.Decrypt,
+		Facts:    host.NewFacts(host.New(c.Dir, "").Reader()),
+		NodeName: c.NodeName, Environment: c.Environment, RunList: c.RunList,
+		NodeJSONName: c.AttributesFile, Set: c.Set,
+	}
+	if c.AttributesFile != "" {
+		if options.NodeJSON, err = os.ReadFile(c.AttributesFile); err != nil {
+			return c, options, fmt.Errorf("read the attributes: %w", err)
+		}
+	}
+	options.Registry, err = resource.NewRegistry(c.Types...)
+	return c, options, err
 }
 
 func (c Config) withDefaults() (_ Config, err error) {
@@ -122,31 +127,6 @@ func (c Config) identity() string {
 		path = filepath.Join(dir, filepath.Base(c.Path))
 	}
 	return path
-}
-
-// Warnings returns what is suspect in the site, but does not stop it.
-func (s *Site) Warnings() []events.Diagnostic { return s.compiled.Warnings }
-
-// CustomTypes describes the custom resources of the cookbooks that were loaded.
-func (s *Site) CustomTypes() []resource.Description { return s.compiled.CustomTypes() }
-
-// Declaration is a resource of the collection.
-type Declaration struct {
-	ID      resource.ID
-	Actions []string
-	// Depth counts the custom resources around it.
-	Depth int
-	// Recipe is "nginx::ssl", or the site file's name.
-	Recipe string
-}
-
-// Resources returns the collection in order. The resources inside a custom
-// resource follow it.
-func (s *Site) Resources() (list []Declaration) {
-	for r := range s.compiled.Root.All() {
-		list = append(list, Declaration{r.ID, slices.Clone(r.Actions), r.Collection.Depth(), r.Recipe()})
-	}
-	return list
 }
 
 // Diagnostics returns the mistakes in a site that err reports, if any.

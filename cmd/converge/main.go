@@ -21,6 +21,8 @@ type commandLine struct {
 
 	Apply    applyCommand    `cmd:"" help:"Bring this machine to the state that a site declares."`
 	Validate validateCommand `cmd:"" help:"Check a site for mistakes, and run nothing."`
+	Test     testCommand     `cmd:"" help:"Run the unit tests of a site and its cookbooks."`
+	Explain  explainCommand  `cmd:"" help:"Show where an attribute's value, or a resource, comes from."`
 	Describe describeCommand `cmd:"" help:"List the resource types, or show the properties and actions of one."`
 	Secret   secretCommand   `cmd:"" help:"Set, edit, show and rekey a site's encrypted secrets."`
 	Pending  pendingCommand  `cmd:"" help:"List or drop the notifications that wait for the next run."`

@@ -85,6 +85,10 @@ func (p *pass) loadAttributes(files []cookbookFile, n *node) {
 	if environment := p.environments[n.Environment]; environment != nil {
 		outside = append(outside, environment.attributes...)
 	}
+	if test := p.options.test; test != nil {
+		given, _ := lang.FromPlain(test.Attributes) // It was a value a moment ago.
+		outside = append(outside, p.valueDefinitions(given.AsValueMap(), lang.CommandLine, test.block.placeOf("attributes"))...)
+	}
 	all := outside.in(p.own.scope())
 
 	levels := shape{noun: "an attribute file", blocks: []string{"default", "force_default", "normal", "override", "force_override"}}

@@ -63,6 +63,21 @@ func joinPieces(name string, pieces []*block) (*block, error) {
 	return file, nil
 }
 
+// clone returns a copy that checking may change. Expressions never change.
+func (b *block) clone() *block {
+	copied := *b
+	copied.arguments, copied.blocks = slices.Clone(b.arguments), cloneAll(b.blocks)
+	return &copied
+}
+
+func cloneAll(blocks []*block) []*block {
+	copies := make([]*block, len(blocks))
+	for i, b := range blocks {
+		copies[i] = b.clone()
+	}
+	return copies
+}
+
 // at returns the place of the argument's name.
 func (a argument) at() hcl.Range {
 	end := a.start

@@ -100,6 +100,8 @@ type origin struct {
 	from  *origin
 	at    hcl.Range
 	depth int
+	// parent is set on the body of a custom resource.
+	parent *Resource
 }
 
 // Recipe names the recipe that declares r, or its outermost parent.

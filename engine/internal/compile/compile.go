@@ -41,6 +41,9 @@ type Options struct {
 	NodeJSONName string
 	// Set is assignments such as "app.port=8080".
 	Set []string
+
+	// test, if set, stands in for the secrets, and adds attributes and data bags.
+	test *testCase
 }
 
 // Site is a compiled site.
@@ -54,7 +57,7 @@ type Site struct {
 	options    Options
 	files      *files
 	library    *lang.Library
-	attributes *lang.Attribute
+	attributes *watchedNode
 	// root has node and facts.
 	root *lang.Scope
 
@@ -69,38 +72,71 @@ type Site struct {
 	collected map[string]*lang.Thunk
 	// compiled is set once the whole site is: a later pass is one of the run's.
 	compiled bool
+	// forked is set if its files are shared with other compiles.
+	forked   bool
 	standIns atomic.Bool
+	// indexed is made when something is first explained.
+	indexed *siteIndex
 }
 
 // Compile compiles a site. Its error is an [*Error] unless ctx ended.
 func Compile(ctx context.Context, options Options) (*Site, error) {
+	p, readable := open(ctx, options)
+	defer p.files.stop()
+	return p.conclude(readable)
+}
+
+// open reads the manifest, and reports whether the site file could be read.
+func open(ctx context.Context, options Options) (_ *pass, readable bool) {
+	p, withFacts := start(ctx, options, newFiles(options.FS))
+	return p, p.readManifest(withFacts)
+}
+
+// fork starts another compile from the manifest and the files that p has read.
+// Forks may run concurrently, as long as p itself compiles nothing.
+func (p *pass) fork(options Options) *pass {
+	forked, _ := start(p.ctx, options, p.files)
+	forked.forked, forked.manifest = true, new(*p.manifest)
+	forked.functions, forked.attributeLevels, forked.customTypes = cloneAll(p.functions), cloneAll(p.attributeLevels), cloneAll(p.customTypes)
+	forked.ownRecipe = p.ownRecipe.clone()
+	return forked
+}
+
+// start returns a pass that has read nothing, and a scope that has only facts.
+func start(ctx context.Context, options Options, files *files) (*pass, *lang.Scope) {
 	s := &Site{
-		Root: &Collection{}, options: options, files: newFiles(options.FS),
-		library: lang.NewLibrary(), attributes: &lang.Attribute{},
+		Root: &Collection{}, options: options, files: files,
+		library: lang.NewLibrary(), attributes: &watchedNode{Attribute: &lang.Attribute{}},
 		kinds: map[string]*kind{}, included: map[string]bool{}, collected: map[string]*lang.Thunk{},
 	}
-	defer s.files.stop()
 	s.own = &cookbook{site: s, name: siteCookbook, dir: path.Dir(options.Path)}
-	withFacts := (*lang.Scope)(nil).InCookbook(s.own).With("facts", lang.Ref{Lazy: &lazyFacts{source: options.Facts}})
+	facts := &lazyFacts{source: options.Facts, hint: " `converge facts` lists them."}
+	if options.test != nil {
+		facts.hint = " A test has only the facts that it gives, and a few of a Debian machine."
+	}
+	withFacts := (*lang.Scope)(nil).InCookbook(s.own).With("facts", lang.Ref{Lazy: facts})
 	s.root = withFacts.With("node", lang.Ref{Lazy: s.attributes})
 	s.library.SetRoot(s.root)
 
 	p := s.newPass(ctx, Moment{})
 	s.Root.shaper = p.eval
 	p.addFunctions()
-	if p.readManifest(withFacts) {
+	return p, withFacts
+}
+
+// conclude compiles what open has read, if it could.
+func (p *pass) conclude(readable bool) (_ *Site, err error) {
+	if readable {
 		p.compile()
 	}
-	if err := context.Cause(ctx); err != nil {
+	if err := context.Cause(p.ctx); err != nil {
 		return nil, err
 	}
-	s.compiled = true
-	var err error
-	s.Warnings, err = p.outcome()
-	if err != nil {
+	p.compiled = true
+	if p.Warnings, err = p.outcome(); err != nil {
 		return nil, err
 	}
-	return s, nil
+	return p.Site, nil
 }
 
 func (p *pass) compile() {
@@ -117,8 +153,10 @@ func (p *pass) compile() {
 	for _, recipe := range recipes {
 		p.expander(p.Root).include(recipe, nil)
 	}
-	p.Loaded = append(p.Loaded, events.Event{Kind: events.RecipeFileLoaded, Path: p.options.Path})
-	p.expander(p.Root).recipe(&origin{name: path.Base(p.options.Path), cookbook: p.own}, p.ownRecipe)
+	if test := p.options.test; test == nil || test.cookbook == siteCookbook {
+		p.Loaded = append(p.Loaded, events.Event{Kind: events.RecipeFileLoaded, Path: p.options.Path})
+		p.expander(p.Root).recipe(&origin{name: path.Base(p.options.Path), cookbook: p.own}, p.ownRecipe)
+	}
 	p.collections = append(p.collections, p.Root)
 	p.finish()
 }

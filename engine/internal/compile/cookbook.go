@@ -39,23 +39,37 @@ func (s *Site) cookbook(name string) (*cookbook, error) {
 		return s.own, nil
 	}
 	return s.cookbooks.get(name, func() (*cookbook, error) {
-		var known []string
-		for _, folder := range s.cookbookPath {
-			if !path.IsAbs(folder) {
-				folder = path.Join(s.own.dir, folder)
-			}
+		for _, folder := range s.cookbookFolders() {
 			if dir := path.Join(folder, name); isPlainName(name) && s.files.isDir(dir) {
 				return &cookbook{site: s, name: name, dir: dir}, nil
 			}
-			names, _ := s.files.names(folder) // Only for the hint.
-			known = append(known, names...)
 		}
-		hint := lang.Choices(name, known)
+		hint := lang.Choices(name, s.cookbookNames())
 		if s.roles[name] != nil {
 			hint = fmt.Sprintf(" Did you mean \"role[%s]\"?", name)
 		}
 		return nil, fmt.Errorf("there is no cookbook %q in %s.%s", name, strings.Join(s.cookbookPath, " or "), hint)
 	})
+}
+
+func (s *Site) cookbookFolders() []string {
+	folders := slices.Clone(s.cookbookPath)
+	for i, folder := range folders {
+		if !path.IsAbs(folder) {
+			folders[i] = path.Join(s.own.dir, folder)
+		}
+	}
+	return folders
+}
+
+// cookbookNames returns what is in the folders of the cookbook path, as far as
+// they can be read.
+func (s *Site) cookbookNames() (all []string) {
+	for _, folder := range s.cookbookFolders() {
+		names, _ := s.files.names(folder)
+		all = append(all, names...)
+	}
+	return all
 }
 
 func (c *cookbook) String() string {

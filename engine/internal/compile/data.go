@@ -46,6 +46,9 @@ func textFunction(f func(*lang.Eval, string) (cty.Value, error)) lang.Function {
 
 // dataBag returns the items of a bag by their file names.
 func (s *Site) dataBag(bag string) (cty.Value, error) {
+	if test := s.options.test; test != nil && test.DataBags[bag] != nil {
+		return lang.FromPlain(test.DataBags[bag])
+	}
 	folder := path.Join(s.own.dir, "data_bags")
 	if !isPlainName(bag) || !s.files.isDir(path.Join(folder, bag)) {
 		known, _ := s.files.names(folder) // Only for the hint.
@@ -139,6 +142,8 @@ type Facts interface {
 // lazyFacts is the facts variable.
 type lazyFacts struct {
 	source Facts
+	// hint ends the error for a fact that there is not.
+	hint   string
 	values memo[cty.Value]
 }
 
@@ -170,7 +175,7 @@ func (f *lazyFacts) Value(e *lang.Eval) (cty.Value, lang.Errors) {
 }
 
 func (f *lazyFacts) Missing(name string, at hcl.Range) lang.Errors {
-	return lang.Errorf(at, "Unknown fact", "There is no facts.%s.%s `converge facts` lists them.", name, lang.DidYouMean(name, f.source.Names()))
+	return lang.Errorf(at, "Unknown fact", "There is no facts.%s.%s%s", name, lang.DidYouMean(name, f.source.Names()), f.hint)
 }
 
 // factText returns a fact that is a string, or nothing.

@@ -155,7 +155,7 @@ func (p *pass) expandBody(r *Resource, action string, shaper *lang.Eval) *Collec
 	}
 	x := expander{
 		pass: p, into: body, tentative: r.tentative, sensitive: r.sensitive,
-		origin: &origin{name: r.origin.name, cookbook: t.cookbook, from: r.origin, at: r.block.at, depth: r.origin.depth},
+		origin: &origin{name: r.origin.name, cookbook: t.cookbook, from: r.origin, at: r.block.at, parent: r, depth: r.origin.depth},
 	}
 	x.body(t.bodies[action], withLocalValues(t.bodies[action], r.innerScope()))
 	p.collections = append(p.collections, body)

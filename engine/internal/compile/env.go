@@ -69,11 +69,10 @@ func (e *env) File(source resource.Source) (*host.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := c.content(source.Names...)
-	if err != nil {
+	if e.loaded.content, err = c.content(source.Names...); err != nil {
 		return nil, &sourceError{err}
 	}
-	return content, nil
+	return e.loaded.content, nil
 }
 
 func (e *env) Tree(source resource.Source) (fs.FS, error) {
@@ -116,7 +115,8 @@ func (e *env) Render(source resource.Source, variables resource.Variables) (*hos
 	}
 	text, secret := lang.Unmark(result.Value)
 	e.loaded.Sensitive = e.loaded.Sensitive || secret
-	return host.Bytes([]byte(lang.Text(text))), nil
+	e.loaded.content = host.Bytes([]byte(lang.Text(text)))
+	return e.loaded.content, nil
 }
 
 func (e *env) template(c *cookbook, source resource.Source) (lang.Expr, error) {

@@ -30,7 +30,9 @@ func (p *pass) load(phase phase, files []cookbookFile, inSiteFile []*block, visi
 			visit(file.cookbook, b)
 		}
 		p.Loaded = append(p.Loaded, events.Event{Kind: phase.event, Path: file.path})
-		p.files.parsed.values.Delete(file.path)
+		if !p.forked {
+			p.files.parsed.values.Delete(file.path)
+		}
 	}
 	for _, b := range inSiteFile {
 		visit(p.own, b)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/internal/lang"
 	"github.com/converge/converge/engine/resource"
 )
@@ -18,6 +19,8 @@ type Loaded struct {
 	// Sensitive is set if it is declared so, or if any property holds a secret.
 	Sensitive bool
 
+	// content is the last file or template that it took from a cookbook.
+	content *host.Content
 	// waiting has the properties that are not known yet, and unset the required
 	// ones that have no value.
 	waiting []string

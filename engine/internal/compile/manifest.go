@@ -110,6 +110,8 @@ func (p *pass) parse(name string, consequences ...string) *block {
 	file, err := p.files.parse(name)
 	if !p.report(lang.Located(err, hcl.Range{Filename: name}, "Cannot read the file")) {
 		p.mute(consequences...)
+	} else if p.forked {
+		return file.clone()
 	}
 	return file
 }

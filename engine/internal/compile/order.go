@@ -104,6 +104,9 @@ func (p *pass) list(folder string) (all []cookbookFile) {
 
 // prefetch starts parsing the files of some phases, and then the recipes.
 func (p *pass) prefetch(recipes []recipeName, phases ...[]cookbookFile) {
+	if p.forked {
+		return // The other forks have the other cores.
+	}
 	var names []string
 	for _, file := range slices.Concat(phases...) {
 		names = append(names, file.path)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/internal/lang"
 	"github.com/converge/converge/events"
 )
@@ -20,7 +19,7 @@ const maxReported = 100
 // Moment is what a run gives to an evaluation: the machine as it is now, and
 // the properties of the custom resources that are running.
 type Moment struct {
-	Host *host.Reader
+	Host lang.Host
 	Pins *lang.Pins
 }
 

@@ -20,6 +20,13 @@ const standIn = "stand-in for a secret that was not decrypted"
 
 // secret decrypts secrets/NAME.age.
 func (s *Site) secret(name string) (cty.Value, error) {
+	if test := s.options.test; test != nil {
+		text, given := test.Secrets[name]
+		if !given {
+			return cty.NilVal, fmt.Errorf("a test decrypts nothing; give it secrets = { %q = \"any text\" }", name)
+		}
+		return lang.Sensitive(lang.String(text)), nil
+	}
 	folder := path.Join(s.own.dir, "secrets")
 	file := path.Join(folder, name+".age")
 	if !fs.ValidPath(name) || !s.files.isFile(file) {

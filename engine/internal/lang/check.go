@@ -94,7 +94,10 @@ func Mentions(expr Expr, name string) bool {
 
 // LiteralText returns the text of a string literal.
 func LiteralText(expr Expr) (string, bool) {
-	literal, ok := Fold(expr).(*hclsyntax.LiteralValueExpr)
+	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
+		expr = template.Parts[0]
+	}
+	literal, ok := expr.(*hclsyntax.LiteralValueExpr)
 	if !ok || literal.Val.Type() != cty.String {
 		return "", false
 	}

@@ -7,8 +7,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-
-	"github.com/converge/converge/engine/host"
 )
 
 // Expr is a parsed expression.
@@ -30,7 +28,7 @@ const (
 type Eval struct {
 	Context context.Context
 	Library *Library
-	Host    *host.Reader
+	Host    Host
 	// Declared lists the resources of a type, once every recipe is compiled.
 	Declared func(e *Eval, typeName string, at hcl.Range) (cty.Value, Errors)
 	Pins     *Pins

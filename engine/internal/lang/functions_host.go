@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -13,17 +14,25 @@ import (
 	"github.com/converge/converge/engine/resource"
 )
 
+// Host is what the host:: functions read: a *host.Reader, or a test's stand-in.
+type Host interface {
+	Exists(path string) (bool, error)
+	ReadFile(path string) ([]byte, error)
+	Glob(pattern string) ([]string, error)
+	Query(context.Context, host.Command) (host.Result, error)
+}
+
 func hostFunctions() map[string]Function {
 	return map[string]Function{
-		"host::exists": readsPath(func(h *host.Reader, path string) (cty.Value, error) {
+		"host::exists": readsPath(func(h Host, path string) (cty.Value, error) {
 			exists, err := h.Exists(path)
 			return cty.BoolVal(exists), err
 		}),
-		"host::read": readsPath(func(h *host.Reader, path string) (cty.Value, error) {
+		"host::read": readsPath(func(h Host, path string) (cty.Value, error) {
 			data, err := h.ReadFile(path)
 			return String(string(data)), err
 		}),
-		"host::glob": readsPath(func(h *host.Reader, pattern string) (cty.Value, error) {
+		"host::glob": readsPath(func(h Host, pattern string) (cty.Value, error) {
 			paths, err := h.Glob(pattern)
 			return Strings(paths), err
 		}),
@@ -31,18 +40,18 @@ func hostFunctions() map[string]Function {
 	}
 }
 
-func readsPath(read func(*host.Reader, string) (cty.Value, error)) Function {
+func readsPath(read func(Host, string) (cty.Value, error)) Function {
 	return Function{Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
 		path := c.Text(0)
 		if path == "" && !c.Failed() {
 			return cty.NilVal, function.NewArgErrorf(0, "the path is empty")
 		}
-		return c.onHost(func(h *host.Reader) (cty.Value, error) { return read(h, path) })
+		return c.onHost(func(h Host) (cty.Value, error) { return read(h, path) })
 	}}
 }
 
 // onHost reads the machine or, at compile time, gives an unknown value.
-func (c *Call) onHost(read func(*host.Reader) (cty.Value, error)) (cty.Value, error) {
+func (c *Call) onHost(read func(Host) (cty.Value, error)) (cty.Value, error) {
 	switch e := c.Eval; {
 	case c.Failed():
 		return cty.NilVal, c.err
@@ -93,7 +102,7 @@ func hostOutput(c *Call) (cty.Value, error) {
 			return cty.NilVal, Located(err, c.at, "Invalid options to host::output")
 		}
 	}
-	return c.onHost(func(h *host.Reader) (cty.Value, error) {
+	return c.onHost(func(h Host) (cty.Value, error) {
 		result, err := h.Query(c.Eval.Context, host.Command{
 			Args: args, User: string(options.User), Group: string(options.Group), Dir: options.Cwd, Env: options.Environment,
 			Input: options.Input, Timeout: options.Timeout, Returns: options.Returns, Sensitive: c.secret,
