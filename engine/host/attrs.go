@@ -25,7 +25,13 @@ func (w *Writer) SetAttrs(path string, attrs Attrs) error {
 		if err := setAttrsAt(p, attrs); err != nil {
 			return err
 		}
-		return w.did("change", p, nil)
+		err := w.did("change", p, nil)
+		// Syncing only its directory need not make the new owner and mode durable.
+		if file, unreadable := p.open(unix.O_RDONLY); unreadable == nil {
+			defer file.Close()
+			err = errors.Join(err, w.host.unsynced.addFile(file))
+		}
+		return err
 	})
 }
 
