@@ -25,8 +25,9 @@ type execution struct {
 	// upToDate is set if a plan made ahead of its turn was empty.
 	upToDate bool
 	only     *selection
-	// detour is set if it is entered only to reach a resource inside it.
-	detour bool
+	// detour is set if it is entered only to deliver this to a resource inside
+	// it, whatever its guards say.
+	detour *request
 	// doubtful is set, in why-run, if its causes may not happen.
 	doubtful bool
 
@@ -73,11 +74,12 @@ func (r *runner) execute(ctx context.Context, ex *execution, failed error) (err 
 	case !ex.upToDate:
 		err = r.retrying(ctx, ex, func() error { return r.attempt(ctx, ex) })
 	}
-	if err != nil && r.WhyRun {
-		err = r.excuse(ctx, ex, err)
+	if err != nil && r.excusable(ctx, ex, err) {
+		err = r.excuse(ex, err)
 	}
+	r.forecast.guessed = r.forecast.guessed || ex.unknown != "" || ex.assumptions != nil
 	if err == nil && ex.changed {
-		err = r.chain.checkChange(ex.resource)
+		err = r.checkCycle(ex)
 	}
 	if owner := ex.frame.owner; owner != nil && ex.changed {
 		owner.changed, owner.certain = true, owner.certain || ex.certain
@@ -89,7 +91,7 @@ func (r *runner) retrying(ctx context.Context, ex *execution, attempt func() err
 	res := ex.resource
 	for try := 1; ; try++ {
 		err := attempt()
-		if err == nil || try > res.Retries || r.WhyRun || ctx.Err() != nil {
+		if err == nil || try > res.Retries || ex.detour != nil || r.WhyRun || ctx.Err() != nil {
 			return err
 		}
 		retry := r.describe(err)
@@ -136,10 +138,10 @@ func (r *runner) attempt(ctx context.Context, ex *execution) (err error) {
 
 // judge returns the guard that skips the action, if any.
 func (r *runner) judge(ctx context.Context, ex *execution) (string, error) {
-	if !ex.resource.Guarded {
+	if !ex.resource.Guarded || ex.detour != nil {
 		return "", nil
 	}
-	defer r.watchCommands(ex)()
+	defer r.watchReads(ex)()
 	return r.Site.Skip(ctx, ex.resource, r.moment(ex.frame), func(guard host.Command) (bool, error) {
 		if err := r.Host.Sync(); err != nil {
 			return false, err
@@ -157,7 +159,7 @@ type guardError struct{ error }
 func (e *guardError) Unwrap() error { return e.error }
 
 func (r *runner) plan(ctx context.Context, ex *execution) (resource.Outcome, error) {
-	done := r.watchCommands(ex)
+	done := r.watchReads(ex)
 	loaded, err := r.Site.Load(ctx, ex.resource, ex.action, r.moment(ex.frame))
 	if done(); err != nil {
 		return resource.Outcome{}, err
@@ -187,7 +189,9 @@ func (r *runner) apply(ctx context.Context, ex *execution, steps []*resource.Ste
 	}
 	r.ahead.discard()
 	observer := &observer{runner: r, execution: ex}
-	writer := r.Host.Writer(observer, ex.repeats())
+	// Properties that read the host may come out otherwise in the next run.
+	_, fixed := ex.resource.Early()
+	writer := r.Host.Writer(observer, fixed && ex.repeats())
 	for _, step := range steps {
 		err := applyStep(ctx, step, writer)
 		notes := observer.takeNotes()
@@ -214,7 +218,7 @@ func (ex *execution) repeats() bool { return ex.declared && ex.frame.repeated &&
 
 // open compiles the body of a custom resource's action into a frame.
 func (r *runner) open(ctx context.Context, ex *execution) (*frame, error) {
-	defer r.watchCommands(ex)()
+	defer r.watchReads(ex)()
 	at := r.moment(ex.frame)
 	var err error
 	if at.Pins, err = r.Site.Pin(ctx, ex.resource, ex.action, at); err != nil {
@@ -242,24 +246,10 @@ func (r *runner) runBody(ctx context.Context, ex *execution) error {
 	}
 	r.depth++
 	defer func() { r.depth-- }()
-	return errors.Join(r.walk(ctx, inner), r.drain(ctx, inner))
-}
-
-// expire forgets all that was read, after something that may have changed it.
-func (r *runner) expire() {
-	r.Host.Expire()
-	r.ahead.discard()
-}
-
-// watchCommands returns a function to call after the site's guards or
-// expressions are evaluated. If they ran a command, it may have changed
-// anything, and in why-run it did not see what was predicted.
-func (r *runner) watchCommands(ex *execution) (done func()) {
-	before := r.Host.Commands()
-	return func() {
-		if r.Host.Commands() != before {
-			r.expire()
-			r.noteBlindRead(ex)
-		}
+	if ex.detour != nil {
+		err = r.deliverByRoute(ctx, inner, ex.detour)
+	} else {
+		err = r.walk(ctx, inner)
 	}
+	return errors.Join(err, r.drain(ctx, inner))
 }

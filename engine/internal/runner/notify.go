@@ -73,7 +73,7 @@ func (r *runner) perform(ctx context.Context, ex *execution, asked *request) (do
 // something. failed is the action's own failure, and err a target's.
 func (r *runner) sendBefore(ctx context.Context, ex *execution) (failed, err error) {
 	res := ex.resource
-	if ex.upToDate || !slices.ContainsFunc(res.Notifications, isBefore) {
+	if ex.upToDate || ex.detour != nil || !slices.ContainsFunc(res.Notifications, isBefore) {
 		return nil, nil
 	}
 	changes := false
@@ -81,7 +81,9 @@ func (r *runner) sendBefore(ctx context.Context, ex *execution) (failed, err err
 		changes, err = r.wouldChange(ctx, ex)
 		return err
 	})
-	if !changes {
+	// Where why-run cannot tell, it shows what may be sent.
+	doubtful := failed != nil && r.excusable(ctx, ex, failed)
+	if !changes && !doubtful {
 		return failed, nil
 	}
 	leave, cycle := r.chain.enter(res, compile.Before)
@@ -91,7 +93,9 @@ func (r *runner) sendBefore(ctx context.Context, ex *execution) (failed, err err
 	defer leave()
 	for _, n := range res.Notifications {
 		if isBefore(n) {
-			if err := r.deliver(ctx, ex.frame, ex.request(n)); err != nil {
+			asked := ex.request(n)
+			asked.doubtful = asked.doubtful || doubtful
+			if err := r.deliver(ctx, ex.frame, asked); err != nil {
 				return nil, err
 			}
 		}
@@ -114,7 +118,7 @@ func (r *runner) holdNotifications(ex *execution) error {
 	var notifications []state.Notification
 	var owners []*execution
 	for ; ex != nil; ex = ex.frame.owner {
-		if ex.held != nil || ex.detour {
+		if ex.held != nil {
 			continue
 		}
 		for _, n := range ex.resource.Notifications {
@@ -185,15 +189,20 @@ func (r *runner) send(ctx context.Context, f *frame, notifier *compile.Resource,
 // afterFailure returns the part of a request's failure that stops the run. That
 // of a replay does not, so that a later resource can repair its cause.
 func (r *runner) afterFailure(asked *request, err error) error {
-	if !asked.replayed || r.ignoring > 0 {
+	if !asked.replayed {
 		return err
 	}
-	r.late = append(r.late, err)
+	if r.ignoring == 0 {
+		r.late = append(r.late, err)
+	}
 	return nil
 }
 
 // deliver runs the action of a request, from the frame of its notifier.
 func (r *runner) deliver(ctx context.Context, from *frame, asked *request) error {
+	if r.heldBack(asked) {
+		return nil
+	}
 	if asked.route != "" {
 		return r.deliverByRoute(ctx, from, asked)
 	}

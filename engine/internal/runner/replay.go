@@ -1,9 +1,6 @@
 package runner
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/converge/converge/engine/internal/compile"
@@ -65,9 +62,7 @@ func (r *runner) addReplays(ex *execution, requests []*request) []*request {
 		return requests
 	}
 	notifier := pathOf(ex.resource)
-	// A notifier that is itself awaited, such as a configuration check, must pass
-	// before what it guards is sent.
-	if !ex.changed && (!ex.replays || r.journal.Awaits(notifier) && ex.declared) {
+	if !ex.changed && (!ex.replays || ex.declared && r.unfinished(notifier)) {
 		return requests
 	}
 	var rest []*state.Entry
@@ -95,6 +90,54 @@ func (r *runner) addReplays(ex *execution, requests []*request) []*request {
 	return requests
 }
 
+// unfinished reports whether a notifier, or something inside it, is itself
+// awaited. A configuration check must pass before what it guards is sent.
+func (r *runner) unfinished(notifier state.Path) bool {
+	return r.journal.Awaits(notifier) || r.journal.AwaitsInside(notifier)
+}
+
+// heldBack reports whether a replay must wait for the next run, because a failure
+// in this one would have kept each of its notifiers from sending it.
+func (r *runner) heldBack(asked *request) bool {
+	if !asked.replayed || len(r.replays.failures) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(asked.held, func(entry *state.Entry) bool {
+		notifier, _ := locate(r.Site.Root, entry.Notifier.Parts())
+		return notifier == nil || !r.replays.stopped(notifier, map[*compile.Resource]bool{})
+	})
+}
+
+// stopped reports whether a target has failed inside res, or anywhere down the
+// chain of its immediate notifications.
+func (p *replays) stopped(res *compile.Resource, seen map[*compile.Resource]bool) bool {
+	if seen[res] {
+		return false
+	}
+	seen[res] = true
+	path := pathOf(res)
+	for _, entries := range p.failures {
+		for _, entry := range entries {
+			immediate := entry.Timing == string(compile.Immediately)
+			if entry.Target.Inside(path) || immediate && (entry.Notifier == path || entry.Notifier.Inside(path)) {
+				return true
+			}
+		}
+	}
+	var next []*compile.Resource
+	for _, action := range res.Actions {
+		if body, _ := res.Body(action); body != nil {
+			next = append(next, body.Resources...)
+		}
+	}
+	for _, n := range res.Notifications {
+		if n.Timing == compile.Immediately {
+			next = append(next, n.Target)
+		}
+	}
+	return slices.ContainsFunc(next, func(further *compile.Resource) bool { return p.stopped(further, seen) })
+}
+
 func replayOf(entry *state.Entry) *request {
 	timing := compile.Delayed
 	if entry.Timing == string(compile.Immediately) {
@@ -117,86 +160,4 @@ func (f *frame) find(entry *state.Entry) *compile.Resource {
 		return nil
 	}
 	return target
-}
-
-// exists reports whether the site has the resource at path or, where a body
-// depends on the host, may have it. action, unless empty, must be one of its own.
-func exists(c *compile.Collection, parts []string, action string) bool {
-	res := c.Find(parts[0])
-	if res == nil || len(parts) < 3 {
-		return res != nil && (action == "" || res.HasAction(action))
-	}
-	body, late := res.Body(parts[1])
-	return late || body != nil && exists(body, parts[2:], action)
-}
-
-// replayLeftovers sends the entries whose notifiers the run did not reach.
-func (r *runner) replayLeftovers(ctx context.Context, root *frame, last bool) {
-	if root.only != nil {
-		return
-	}
-	for _, notifier := range r.replays.notifiers {
-		entries := r.replays.unsent[notifier]
-		if entries == nil || !last && r.journal.Awaits(notifier) {
-			continue
-		}
-		delete(r.replays.unsent, notifier)
-		var requests []*request
-		for _, entry := range entries {
-			if asked := r.leftover(root, entry); asked != nil {
-				requests = append(requests, asked)
-			}
-		}
-		r.late = append(r.late, r.send(ctx, root, nil, requests))
-	}
-}
-
-// leftover returns the request for an entry, or nil if it is kept or dropped.
-func (r *runner) leftover(root *frame, entry *state.Entry) *request {
-	ours := !r.Partial && entry.Site == r.SitePath && entry.Node == r.Site.Node.Name
-	hasTarget := exists(root.collection, entry.Target.Parts(), entry.Action)
-	if !hasTarget && ours {
-		r.drop(entry)
-	}
-	if !hasTarget || !ours && !exists(root.collection, entry.Notifier.Parts(), "") {
-		return nil
-	}
-	asked := replayOf(entry)
-	if asked.target = root.find(entry); asked.target == nil {
-		asked.route = entry.Target
-	}
-	return asked
-}
-
-func (r *runner) drop(entry *state.Entry) {
-	verb := "is"
-	if r.WhyRun {
-		verb = "would be"
-	}
-	r.warn(fmt.Sprintf("a pending notification from %s %s dropped: the site no longer has %s with the action %s",
-		entry.Notifier, verb, entry.Target, entry.Action))
-	r.journal.Release([]*state.Entry{entry})
-}
-
-// deliverByRoute runs an action inside a custom resource that is not running,
-// as when a guard now skips what a killed run had half done.
-func (r *runner) deliverByRoute(ctx context.Context, f *frame, asked *request) error {
-	parts := asked.route.Parts()[2*f.collection.Depth():]
-	res := f.collection.Find(parts[0])
-	switch {
-	case res != nil && len(parts) == 1 && res.HasAction(asked.action):
-		direct := *asked
-		direct.target, direct.route = res, ""
-		return r.deliver(ctx, f, &direct)
-	case res == nil || len(parts) < 3 || !res.IsCustom() || !res.HasAction(parts[1]):
-		for _, entry := range asked.held {
-			r.drop(entry)
-		}
-		return nil
-	}
-	inner, err := r.open(ctx, &execution{frame: f, resource: res, action: parts[1], detour: true})
-	if err != nil {
-		return fmt.Errorf("reach %s for a pending notification: %s", asked.route, r.Site.Redact(err.Error()))
-	}
-	return errors.Join(r.deliverByRoute(ctx, inner, asked), r.drain(ctx, inner))
 }

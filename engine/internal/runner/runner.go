@@ -37,6 +37,7 @@ type runner struct {
 	depth int
 	// ignoring counts those of them that are under ignore_failure.
 	ignoring int
+	reader   watchedReader
 	// late has the failures that do not stop the run.
 	late []error
 
@@ -73,6 +74,7 @@ func (f *frame) outer(r *compile.Resource) *frame {
 func Run(ctx context.Context, options Options) (events.Counts, error) {
 	r := &runner{Options: options, secretPaths: state.OpenSecretPaths(options.StateDir)}
 	defer r.secretPaths.Close()
+	r.reader.Reader = r.Host.Reader()
 	root := &frame{collection: r.Site.Root, repeated: true}
 	var err error
 	if root.only, err = newSelection(options.Only, root.collection); err != nil {
@@ -129,6 +131,7 @@ func (r *runner) walk(ctx context.Context, f *frame) error {
 		}
 		for n, action := range res.Actions {
 			ex := &execution{frame: f, resource: res, action: action, only: inner, declared: true}
+			ex.doubtful = f.owner != nil && f.owner.doubtful
 			ex.upToDate = n == 0 && r.plannedAhead(ctx, f, i)
 			// What an earlier run left unsent waits for the resource's last action.
 			ex.replays = n == len(res.Actions)-1
@@ -141,5 +144,5 @@ func (r *runner) walk(ctx context.Context, f *frame) error {
 }
 
 func (r *runner) moment(f *frame) compile.Moment {
-	return compile.Moment{Host: r.Host.Reader(), Pins: f.pins}
+	return compile.Moment{Host: &r.reader, Pins: f.pins}
 }

@@ -17,6 +17,8 @@ type forecast struct {
 	changed bool
 	// opaque is set once one has effects that could not be predicted.
 	opaque bool
+	// guessed is set once an outcome is unknown or rests on an assumption.
+	guessed bool
 }
 
 // predict reports a plan, and lets later resources see its effects.
@@ -54,30 +56,36 @@ func (r *runner) predict(ex *execution, outcome resource.Outcome) error {
 	return nil
 }
 
-// excuse decides whether a failure in why-run is one that the real run would
-// have. If the changes before it could mend it, the outcome is only unknown.
-func (r *runner) excuse(ctx context.Context, ex *execution, err error) error {
+// excusable reports whether a failure is one of why-run that the real run may not
+// have: the changes before it could mend it, or the action may not be due.
+func (r *runner) excusable(ctx context.Context, ex *execution, err error) bool {
+	if !r.WhyRun || ctx.Err() != nil || errors.As(err, new(*Failure)) {
+		return false
+	}
 	mistakes, isMistake := errors.AsType[*compile.Error](err)
 	readsHost := isMistake && mistakes.Unwrap() != nil || errors.As(err, new(*guardError))
-	switch {
-	case ctx.Err() != nil || errors.As(err, new(*Failure)):
-		return err
-	case errors.Is(err, host.ErrUnknown), r.forecast.opaque, r.forecast.changed && readsHost:
-	default:
-		return err
-	}
+	return errors.Is(err, host.ErrUnknown) || ex.doubtful || r.forecast.opaque || r.forecast.changed && readsHost
+}
+
+// excuse turns a failure into an unknown outcome.
+func (r *runner) excuse(ex *execution, err error) error {
 	if err := r.holdNotifications(ex); err != nil {
 		return err
 	}
 	ex.changed, ex.unknown = true, "it depends on earlier changes; as the machine is now: "+err.Error()
-	r.forecast = forecast{changed: true, opaque: true}
+	r.forecast.changed, r.forecast.opaque = true, true
 	return nil
 }
 
-func (r *runner) noteBlindRead(ex *execution) {
-	if r.forecast.changed {
-		ex.assume("the changes above do not affect its guard or host::output, which saw the machine as it is now")
+// checkCycle fails for an action that has changed inside its own chain. In
+// why-run that may come of a guess, such as a guard that the chain would flip.
+func (r *runner) checkCycle(ex *execution) error {
+	err := r.chain.checkChange(ex.resource)
+	if err == nil || !r.forecast.guessed {
+		return err
 	}
+	ex.certain, ex.unknown = false, "it would fail if it changed again: "+err.Error()
+	return nil
 }
 
 func (ex *execution) assume(assumption string) {
@@ -97,6 +105,9 @@ func (r *runner) wouldChange(ctx context.Context, ex *execution) (bool, error) {
 	}
 	if !ex.resource.IsCustom() {
 		outcome, err := r.plan(ctx, ex)
+		if err == nil && len(outcome.Steps) == 0 && outcome.Doubt != "" && r.forecast.opaque {
+			err = host.ErrUnknown
+		}
 		return len(outcome.Steps) > 0, err
 	}
 	inner, err := r.open(ctx, ex)
@@ -108,7 +119,7 @@ func (r *runner) wouldChange(ctx context.Context, ex *execution) (bool, error) {
 		only, selected := inner.only.narrow(res)
 		for i := 0; i < len(res.Actions) && selected; i++ {
 			changes, err := r.wouldChange(ctx, &execution{frame: inner, resource: res, action: res.Actions[i], only: only})
-			if changes || err != nil && !res.IgnoreFailure {
+			if changes || err != nil && (!res.IgnoreFailure || r.excusable(ctx, ex, err)) {
 				return changes, err
 			}
 		}

@@ -7,32 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
-
-// Path identifies a resource: for each custom resource around it a key and an
-// action, and then its own key.
-type Path string
-
-const pathSeparator = "\x00"
-
-// NewPath joins the parts of a path.
-func NewPath(parts []string) Path { return Path(strings.Join(parts, pathSeparator)) }
-
-// Parts splits a path again.
-func (p Path) Parts() []string { return strings.Split(string(p), pathSeparator) }
-
-// String returns "nginx_site[blog] > template[conf]".
-func (p Path) String() string {
-	var keys []string
-	for i, part := range p.Parts() {
-		if i%2 == 0 {
-			keys = append(keys, part)
-		}
-	}
-	return strings.Join(keys, " > ")
-}
 
 // Notification is one that a change calls for.
 type Notification struct {
@@ -94,9 +70,13 @@ type Journal struct {
 	log      log[journalRecord]
 	readOnly bool
 	entries  map[Notification]*Entry
-	// waiting counts the entries of each target.
-	waiting map[Path]int
-	lastID  int
+	// waiting counts the entries of each target, and inside those of the targets
+	// inside each custom resource.
+	waiting, inside map[Path]int
+	lastID          int
+	// synced is set once this run has made the file durable. A killed run may
+	// have written entries without doing so.
+	synced bool
 	// untidy is set if the file has records that no longer matter.
 	untidy bool
 }
@@ -130,7 +110,7 @@ func (e *DamageError) Error() string {
 func OpenJournal(dir string, readOnly bool) (*Journal, error) {
 	j := &Journal{
 		log: log[journalRecord]{path: filepath.Join(dir, "pending")}, readOnly: readOnly,
-		entries: map[Notification]*Entry{}, waiting: map[Path]int{},
+		entries: map[Notification]*Entry{}, waiting: map[Path]int{}, inside: map[Path]int{},
 	}
 	records, lost, err := j.log.read()
 	if err != nil {
@@ -182,7 +162,14 @@ func (j *Journal) setAside() error {
 
 func (j *Journal) add(entry *Entry) {
 	j.entries[entry.Notification] = entry
-	j.waiting[entry.Target]++
+	j.count(entry.Target, 1)
+}
+
+func (j *Journal) count(target Path, more int) {
+	j.waiting[target] += more
+	for _, parent := range target.Parents() {
+		j.inside[parent] += more
+	}
 }
 
 // Entries returns the entries, oldest first.
@@ -195,6 +182,9 @@ func (j *Journal) Len() int { return len(j.entries) }
 
 // Awaits reports whether any entry is for this target.
 func (j *Journal) Awaits(target Path) bool { return j.waiting[target] > 0 }
+
+// AwaitsInside reports whether any entry is for a target inside this resource.
+func (j *Journal) AwaitsInside(parent Path) bool { return j.inside[parent] > 0 }
 
 // Hold puts notifications on disk, and returns an entry for each. Every entry
 // stays until each Hold of it has had its [Journal.Release].
@@ -210,13 +200,14 @@ func (j *Journal) Hold(notifications []Notification) ([]*Entry, error) {
 		held[i] = j.entries[n]
 		held[i].holds++
 	}
-	if records == nil || j.readOnly {
+	if records == nil && j.synced || j.readOnly {
 		return held, nil
 	}
 	if err := j.log.append(true, records...); err != nil {
 		j.forget(held)
 		return nil, fmt.Errorf("nothing was changed, because its notifications cannot be recorded: %w", err)
 	}
+	j.synced = true
 	return held, nil
 }
 
@@ -224,7 +215,7 @@ func (j *Journal) forget(held []*Entry) (done []journalRecord) {
 	for _, entry := range held {
 		if entry.holds--; entry.holds == 0 {
 			delete(j.entries, entry.Notification)
-			j.waiting[entry.Target]--
+			j.count(entry.Target, -1)
 			j.untidy = true
 			done = append(done, journalRecord{ID: entry.ID, Done: true})
 		}

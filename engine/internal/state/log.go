@@ -108,6 +108,9 @@ func (l *log[T]) open() error {
 		if err == nil {
 			info, err = os.Stat(l.path)
 		}
+	} else if err == nil {
+		// The run that made it may have been killed before its name was durable.
+		err = syncDir(filepath.Dir(l.path))
 	}
 	if err != nil {
 		return err
