@@ -3,7 +3,7 @@ GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 export CGO_ENABLED = 0
 
-.PHONY: build test test-race test-system lint bench
+.PHONY: build test test-race test-system soak lint bench
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/converge ./cmd/converge
@@ -21,6 +21,12 @@ test-system: build
 	.ci/backends
 	go test -tags system -count=1 -exec '$(CURDIR)/.ci/in-container' \
 		$$(grep -rl --include='*_test.go' '^//go:build system' . | xargs -n1 dirname | sort -u)
+
+# On Linux. Kills converge 2,000 times, and checks why-run on 2,000 generated sites.
+soak:
+	mkdir -p bin
+	go test -count=1 -timeout 2h -v ./cmd/converge/internal/faults -kills 1000 -sites 500 > bin/soak.log; \
+		status=$$?; grep -E '^(--- |ok|FAIL)|in all:' bin/soak.log; exit $$status
 
 lint:
 	go run $(GOLANGCI_LINT) run --allow-parallel-runners
