@@ -30,7 +30,8 @@ import (
 type Config struct {
 	// Path is the site file, or a folder that has site.hcl. The default is site.hcl.
 	Path string
-	// FS holds the site. The default is the disk.
+	// FS holds the site. The default is the disk. For an embed.FS, or any other
+	// fs.FS, use afero.FromIOFS.
 	FS afero.Fs
 	// Dir is the base of relative paths and the default working directory of
 	// commands. The default is the site's folder or, with FS, the current one.
@@ -108,10 +109,13 @@ func (c Config) withDefaults() (_ Config, err error) {
 		c.FS = afero.NewOsFs()
 	}
 	c.Path = filepath.Clean(cmp.Or(c.Path, "site.hcl"))
+	if _, unrooted := c.FS.(afero.FromIOFS); unrooted {
+		c.Path = filepath.Join(".", c.Path) // An fs.FS refuses a leading slash.
+	}
 	if isDir, _ := afero.IsDir(c.FS, c.Path); isDir {
 		c.Path = filepath.Join(c.Path, "site.hcl")
 	}
-	if _, onDisk := c.FS.(*afero.OsFs); onDisk && c.Dir == "" {
+	if c.onDisk() && c.Dir == "" {
 		c.Dir = filepath.Dir(c.Path)
 	}
 	if c.Dir, err = filepath.Abs(c.Dir); err == nil && c.NodeName == "" {
@@ -120,13 +124,22 @@ func (c Config) withDefaults() (_ Config, err error) {
 	return c, err
 }
 
-// identity names the site in the journal.
+func (c Config) onDisk() bool {
+	_, is := c.FS.(*afero.OsFs)
+	return is
+}
+
+// identity names the site in the journal. Sites that share a Dir must differ
+// in it, or one would drop the notifications of the other.
 func (c Config) identity() string {
-	path := filepath.Join(c.Dir, filepath.Base(c.Path))
-	if dir, err := filepath.EvalSymlinks(c.Dir); err == nil {
-		path = filepath.Join(dir, filepath.Base(c.Path))
+	dir, name := c.Dir, c.Path
+	if path, err := filepath.Abs(c.Path); err == nil && c.onDisk() {
+		dir, name = filepath.Split(path)
 	}
-	return path
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	return filepath.Join(dir, name)
 }
 
 // Diagnostics returns the mistakes in a site that err reports, if any.

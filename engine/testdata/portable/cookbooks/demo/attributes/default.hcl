@@ -1,0 +1,3 @@
+default {
+  demo = { greeting = "Hello" }
+}

@@ -1,0 +1,4 @@
+function "shout" {
+  params = [text]
+  result = upper(text)
+}

@@ -1,0 +1,1 @@
+${node.demo.greeting}, ${shout(guest)}

@@ -1,0 +1,3 @@
+run_list = ["role[demo]"]
+
+cookbook_file "own" {}

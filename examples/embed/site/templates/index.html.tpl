@@ -1,0 +1,1 @@
+<h1 id="${slug(node.app.title)}">${node.app.title}</h1>
