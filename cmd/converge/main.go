@@ -27,6 +27,11 @@ type commandLine struct {
 	Secret   secretCommand   `cmd:"" help:"Set, edit, show and rekey a site's encrypted secrets."`
 	Pending  pendingCommand  `cmd:"" help:"List or drop the notifications that wait for the next run."`
 	Facts    factsCommand    `cmd:"" help:"Print the facts of this machine as JSON."`
+
+	Init       initCommand       `cmd:"" help:"Make a small site, or add a cookbook to one."`
+	Fmt        fmtCommand        `cmd:"" help:"Give .hcl files the standard layout."`
+	Completion completionCommand `cmd:"" help:"Print the completion script for a shell."`
+	Complete   completeCommand   `cmd:"" name:"__complete" hidden:""`
 }
 
 // exitStatus ends the program without a message: the output has said it all.

@@ -1,0 +1,1 @@
+greeting = ${node.NAME.greeting} from ${node.name}
