@@ -36,6 +36,11 @@ const (
 	ResourceUpdateProgress Kind = "resource_update_progress"
 	ResourceOutput         Kind = "resource_output"
 
+	// In a fleet run, these enclose the events of each node. A node that is
+	// skipped has only NodeFinished.
+	NodeStarted  Kind = "node_started"
+	NodeFinished Kind = "node_finished"
+
 	Log     Kind = "log"
 	Warning Kind = "warning"
 )
@@ -46,6 +51,14 @@ const (
 type Event struct {
 	Kind Kind      `json:"event"`
 	Time time.Time `json:"time"`
+
+	// Node is set, in a fleet run, on all but the fleet's own first and last event.
+	Node string `json:"node,omitempty"`
+	// Nodes is how many a fleet run has, on its first and last event.
+	Nodes int `json:"nodes,omitempty"`
+	// Outcome is set on NodeFinished, and Outcomes on a fleet's last event.
+	Outcome  Outcome         `json:"outcome,omitempty"`
+	Outcomes map[Outcome]int `json:"outcomes,omitempty"`
 
 	// Version and NodeName are set on RunStarted.
 	Version  int    `json:"version,omitempty"`
@@ -103,6 +116,18 @@ type Event struct {
 	// to the number of top-level resources.
 	Counts
 }
+
+// Outcome is how a node of a fleet run ended.
+type Outcome string
+
+// Each node ends as exactly one of these.
+const (
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	TimedOut  Outcome = "timed_out"
+	Down      Outcome = "down"
+	Skipped   Outcome = "skipped"
+)
 
 // Counts tallies the actions of a run, notified and inner ones included.
 type Counts struct {

@@ -21,6 +21,14 @@ func (e *Event) AppendJSON(out []byte) []byte {
 	o.quote(string(e.Kind))
 	o.out = append(e.Time.AppendFormat(append(o.out, `,"time":"`...), time.RFC3339Nano), '"')
 
+	o.text("node", e.Node)
+	o.number("nodes", e.Nodes, false)
+	o.text("outcome", string(e.Outcome))
+	if len(e.Outcomes) > 0 {
+		o.key("outcomes")
+		o.marshal(e.Outcomes)
+	}
+
 	o.number("version", e.Version, false)
 	o.text("node_name", e.NodeName)
 	o.flag("why_run", e.WhyRun, last || e.Kind == RunStarted)

@@ -31,6 +31,8 @@ func fill(t *testing.T, v reflect.Value, text string, next *int) {
 	case reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		fill(t, v.Index(0), text, next)
+	case reflect.Map:
+		v.Set(reflect.ValueOf(map[events.Outcome]int{events.Down: *next}))
 	case reflect.Struct:
 		if v.Type() == reflect.TypeFor[time.Time]() {
 			v.Set(reflect.ValueOf(time.Unix(1740830400, 5)))

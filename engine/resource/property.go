@@ -14,7 +14,7 @@ import (
 // Property is a struct field with an attr tag. The fields of an embedded struct
 // count as the type's own.
 //
-//	attr:"NAME,OPTION,..."  options: required, required=ACTION|ACTION, name, sensitive, concealed, guard
+//	attr:"NAME,OPTION,..."  options: required, required=ACTION|ACTION, name, sensitive, concealed, guard, site
 //	default:"TEXT"          JSON, or else a string
 //	enum:"a,b,c"
 //	doc:"A sentence."       mandatory
@@ -37,6 +37,8 @@ type Property struct {
 	// Concealed keeps the source of a declaration that sets the property out of
 	// its failures, without making the resource sensitive.
 	Concealed bool
+	// InSite marks a path in the site's folder, which a fleet run sends to the nodes.
+	InSite bool
 	// Guard marks what a [GuardContext] reads.
 	Guard bool
 
@@ -87,6 +89,8 @@ func readProperty(field reflect.StructField, tag string) (*Property, error) {
 			p.Sensitive = true
 		case "concealed":
 			p.Concealed = true
+		case "site":
+			p.InSite = true
 		case "guard":
 			p.Guard = true
 		default:
