@@ -6,25 +6,27 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 )
 
-var wantKills = flag.Int("kills", 24, "how many times each test kills converge")
+var wantKills = flag.Int("kills", 16, "how many times each test kills converge")
 
 // reference is a site with what an undisturbed run makes of it.
 type reference struct {
-	site       *site
-	start, end treeState
-	steps      int
-	took       time.Duration
+	site         *site
+	start, end   treeState
+	steps        int
+	afterChanges []int
+	took         time.Duration
 }
 
 func newReference(t *testing.T, s *site) reference {
 	tr := newTrial(t, s)
 	start, began := tr.treeState(), time.Now()
 	tr.converge(fuse{})
-	r := reference{s, start, tr.treeState(), tr.steps, time.Since(began) / time.Duration(tr.failures+1)}
+	r := reference{s, start, tr.treeState(), tr.steps, tr.afterChanges, time.Since(began) / time.Duration(tr.failures+1)}
 	tr.checkEnd(r.end)
 	return r
 }
@@ -63,10 +65,11 @@ func killSites(t *testing.T, firstSeed uint64, size int, attack func(t *testing.
 
 func TestAKillAtEachStep(t *testing.T) {
 	killSites(t, 1, 4, func(t *testing.T, r reference, _ *rand.Rand) (kills int) {
-		// A quick run spreads its few kills over the steps of one site.
-		stride := max(r.steps / *wantKills, 1)
-		for n := stride; n <= r.steps && !t.Failed(); n += stride {
-			kills += r.kill(t, fuse{step: n})
+		for n := 1; n <= r.steps && !t.Failed(); n++ {
+			// A quick run spends its few kills where most is at stake.
+			if r.steps <= *wantKills || slices.Contains(r.afterChanges, n) {
+				kills += r.kill(t, fuse{step: n})
+			}
 		}
 		return kills
 	})

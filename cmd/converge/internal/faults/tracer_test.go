@@ -61,7 +61,7 @@ func traceApply(t *testing.T, s *resourcetest.Site, timeout time.Duration, allow
 	defer runtime.UnlockOSThread()
 	// Commands inherit descriptor 3, so the pipe ends with the last of them.
 	process, err := os.StartProcess(filepath.Join(binDir, "converge"), []string{"converge", "apply", s.Dir, "--state-dir", s.Options.StateDir},
-		&os.ProcAttr{Files: []*os.File{nil, write, write, write}, Sys: &syscall.SysProcAttr{Ptrace: true}})
+		&os.ProcAttr{Files: []*os.File{nil, write, write, write}, Sys: &syscall.SysProcAttr{Ptrace: true, Setpgid: true}})
 	if write.Close(); errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
 		t.Skipf("ptrace is not allowed here: %v", err)
 	}
@@ -96,7 +96,8 @@ func follow(pid int, before func(step)) (unix.WaitStatus, error) {
 	const atSyscall = unix.SIGTRAP | 0x80
 	for {
 		var status unix.WaitStatus
-		thread, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil)
+		// Waiting for its group leaves the children of other tests alone.
+		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
 		switch {
 		case errors.Is(err, unix.EINTR):
 			continue

@@ -35,7 +35,9 @@ type trial struct {
 	site *site
 	// steps and failures count over all runs.
 	steps, failures int
-	history         strings.Builder
+	// afterChanges has the number of each step that follows a change to the tree.
+	afterChanges []int
+	history      strings.Builder
 }
 
 func newTrial(t *testing.T, s *site) *trial {
@@ -61,7 +63,9 @@ func (tr *trial) converge(f fuse) (killed bool) {
 				last = s
 				return false
 			}
-			if path, inSite := strings.CutPrefix(s.path, tr.Dir+"/"); inSite && !strings.HasPrefix(s.op, "sync") {
+			path, inSite := strings.CutPrefix(s.path, tr.Dir+"/")
+			if inSite && !strings.HasPrefix(s.op, "sync") && !strings.Contains(path, stagingPrefix) {
+				tr.afterChanges = append(tr.afterChanges, tr.steps+1)
 				_, err := fmt.Fprintln(log, path)
 				must(tr.t, err)
 			}
@@ -144,8 +148,7 @@ func (tr *trial) checkNotifications() {
 			span = lines[:first]
 		}
 		if witness := e.to.witness(); first >= 0 && witness != "" && !slices.Contains(span, witness) {
-			tr.t.Errorf("the notification of %s by %s (%s) was lost; the ledger: %s", e.to.address(), e.from.address(), e.timing,
-				slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return strings.Contains(line, stagingPrefix) }))
+			tr.t.Errorf("the notification of %s by %s (%s) was lost; the ledger: %s", e.to.address(), e.from.address(), e.timing, lines)
 		}
 	}
 }
