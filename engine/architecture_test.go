@@ -18,9 +18,12 @@ const module = "github.com/converge/converge/"
 // stands for every package below it, and the longest match wins.
 var mayImport = map[string][]string{
 	"events":                       {},
-	"events/format":                {"events"},
+	"events/format":                {"events", "events/internal/"},
+	"events/internal/":             {"events"},
 	"engine/host":                  {},
 	"engine/inspect":               {"events"},
+	"engine/fleet":                 {"engine", "engine/host", "engine/resource", "events"},
+	"engine/fleet/":                {"engine/fleet", "engine/host"},
 	"engine/secrets":               {},
 	"engine/inventory":             {},
 	"engine/resource":              {"engine/host", "engine/inventory"},

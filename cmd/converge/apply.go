@@ -2,21 +2,33 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/converge/converge/engine"
+	"github.com/converge/converge/engine/fleet"
 	"github.com/converge/converge/engine/resource"
+	"github.com/converge/converge/events"
 )
 
 type applyCommand struct {
 	siteArgument
 	WhyRun bool `short:"W" help:"Show what would change, and change nothing."`
 	nodeFlags
-	Only             []string `sep:"none" placeholder:"PATTERN" help:"Converge only matching resources, such as 'template[*]', and what they notify. Repeatable."`
-	Formatter        []string `short:"F" sep:"none" placeholder:"NAME[=FILE]" help:"Output format: doc (default) or json. Repeatable."`
-	DetailedExitcode bool     `help:"Exit with 2 if something changed, or would."`
+	Only []string `sep:"none" placeholder:"PATTERN" help:"Converge only matching resources, such as 'template[*]', and what they notify. Repeatable."`
+	outputFlags
+	DetailedExitcode bool `help:"Exit with 2 if something changed, or would."`
 	stateFlags
 	intervalFlags
+	Nodes string `placeholder:"RANGE" group:"Fleet" help:"Converge these nodes of the inventory over SSH, instead of this machine."`
+	fleetFlags
+}
+
+type outputFlags struct {
+	Formatter []string `short:"F" sep:"none" placeholder:"NAME[=FILE]" help:"Output format: doc (default), minimal, json, junit, html, or the program converge-formatter-NAME on PATH. Repeatable, each with its own FILE."`
 }
 
 type stateFlags struct {
@@ -33,27 +45,56 @@ func (d *duration) UnmarshalText(text []byte) error {
 
 func (c *applyCommand) Run(ctx context.Context) error { return c.repeat(ctx, c.once) }
 
-func (c *applyCommand) once(ctx context.Context) error {
-	out, err := openOutputs(c.Formatter)
-	if err != nil {
-		return usageError{err}
+// Validate keeps a flag that was meant for a fleet from converging this machine.
+func (c *applyCommand) Validate(parsed *kong.Context) error {
+	for _, step := range parsed.Path {
+		if step.Flag != nil && step.Flag.Group != nil && c.Nodes == "" {
+			return fmt.Errorf("--%s needs --nodes with a range", step.Flag.Name)
+		}
 	}
-	report, err := engine.Apply(ctx, c.config(c.Site), engine.Options{
-		WhyRun: c.WhyRun, Only: c.Only, StateDir: c.StateDir, LockTimeout: time.Duration(c.LockTimeout), Handlers: out.handlers(),
+	if c.Nodes != "" && c.NodeName != "" {
+		return errors.New("--node-name cannot go with --nodes: each node has its own name")
+	}
+	return nil
+}
+
+func (c *applyCommand) once(ctx context.Context) error {
+	config := c.config(c.Site)
+	options := engine.Options{WhyRun: c.WhyRun, Only: c.Only, StateDir: c.StateDir, LockTimeout: time.Duration(c.LockTimeout)}
+	changed, err := c.reporting(func(handlers []events.Handler) (outcome, error) {
+		if options.Handlers = handlers; c.Nodes != "" {
+			return c.applyOn(ctx, c.Nodes, fleet.ApplyOptions{Config: config, Options: options, Keys: c.keysOnNodes(), Private: c.Identity})
+		}
+		report, err := engine.Apply(ctx, config, options)
+		return outcome{report.Changed(), report.HandlerErr}, err
 	})
+	if err == nil && changed && c.DetailedExitcode {
+		return exitChanged
+	}
+	return err
+}
+
+// outcome is what the command line needs of a run's report.
+type outcome struct {
+	changed    bool
+	handlerErr error
+}
+
+// reporting does a run with the formatters open, and returns what is left to say.
+func (f outputFlags) reporting(run func([]events.Handler) (outcome, error)) (changed bool, _ error) {
+	out, err := openOutputs(f.Formatter)
+	if err != nil {
+		return false, usageError{err}
+	}
+	ended, err := run(out.handlers())
 	// A formatter's trouble never changes what the run did, or its status.
-	for _, trouble := range append(out.close(), report.HandlerErr) {
+	for _, trouble := range append(out.close(), ended.handlerErr) {
 		if trouble != nil {
 			complain(trouble)
 		}
 	}
-	switch {
-	case err != nil && !out.tellsStderr():
-		return err
-	case err != nil:
-		return exitFailed
-	case c.DetailedExitcode && report.Changed():
-		return exitChanged
+	if err != nil && out.tellsStderr() {
+		err = exitFailed
 	}
-	return nil
+	return ended.changed, err
 }

@@ -1,7 +1,7 @@
 package format
 
 import (
-	"io"
+	"cmp"
 	"sync"
 	"time"
 
@@ -22,11 +22,20 @@ type renderer interface {
 	finish(out []byte) []byte
 }
 
+// animated is a renderer that also writes as time passes.
+type animated interface {
+	// tick is called within flushDelay of an event, and then for as long as it
+	// asks to be called again.
+	tick(out []byte, now time.Time) (_ []byte, again bool)
+}
+
 // buffered makes a renderer a [Formatter]. It writes when it has gathered
 // flushSize bytes, when flushDelay has passed and when a run ends.
 type buffered struct {
+	output *spool
+	opts   Options
+
 	mu       sync.Mutex
-	w        io.Writer
 	renderer renderer
 	// event is the one being rendered; a pointer to Handle's argument would
 	// cost an allocation.
@@ -37,45 +46,59 @@ type buffered struct {
 	err     error
 }
 
-func (b *buffered) Handle(e events.Event) {
+// step runs a part of the rendering, unless the formatter has stopped.
+func (b *buffered) step(part func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed || b.err != nil {
-		return
-	}
-	b.event = e
-	b.pending = b.renderer.render(b.pending, &b.event)
-	if len(b.pending) >= flushSize || e.Kind == events.RunCompleted || e.Kind == events.RunFailed {
-		b.flush()
-	} else if b.timer == nil && len(b.pending) > 0 {
-		b.timer = time.AfterFunc(flushDelay, b.flushDue)
+	defer contain(&b.err)
+	if !b.closed && b.err == nil {
+		part()
 	}
 }
 
-func (b *buffered) flushDue() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (b *buffered) Handle(e events.Event) {
+	b.step(func() {
+		b.event = e
+		b.pending = b.renderer.render(b.pending, &b.event)
+		if len(b.pending) >= flushSize || e.Kind == events.RunCompleted || e.Kind == events.RunFailed {
+			b.flush()
+		}
+		if b.timer == nil {
+			b.timer = time.AfterFunc(flushDelay, func() { b.step(b.tick) })
+		}
+	})
+}
+
+func (b *buffered) tick() {
+	again := false
+	if r, ok := b.renderer.(animated); ok {
+		b.pending, again = r.tick(b.pending, time.Now())
+	}
 	b.flush()
+	if again {
+		b.timer.Reset(flushDelay)
+	} else {
+		b.timer = nil
+	}
 }
 
 func (b *buffered) flush() {
-	if b.timer != nil {
-		b.timer.Stop()
-		b.timer = nil
-	}
-	if b.err == nil && len(b.pending) > 0 {
-		_, b.err = b.w.Write(b.pending)
+	if len(b.pending) > 0 {
+		_, b.err = b.output.Write(b.pending)
 	}
 	b.pending = b.pending[:0]
 }
 
-func (b *buffered) Close() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.closed {
+// end hands the last of the output to the spool.
+func (b *buffered) end() error {
+	b.step(func() {
 		b.closed = true
 		b.pending = b.renderer.finish(b.pending)
 		b.flush()
-	}
+	})
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	return b.err
 }
+
+func (b *buffered) Close() error { return cmp.Or(b.end(), b.output.finish(b.opts)) }

@@ -54,6 +54,10 @@ func (p *page) diagnostic(level int, d events.Diagnostic, label string) {
 
 // source writes numbered lines, and a marker under the place if it has a column.
 func (p *page) source(level int, x events.Excerpt, marker style) {
+	if p.end(); len(x.Source) == 0 {
+		return
+	}
+	p.out = append(p.out, p.listing.on...)
 	shown := x.Source[:min(len(x.Source), maxSourceLines)]
 	digits := len(strconv.Itoa(x.Line + len(shown) - 1))
 	gutter := func(number string) {
@@ -81,6 +85,7 @@ func (p *page) source(level int, x events.Excerpt, marker style) {
 		p.write(p.faint, " ... "+counted(more, "more line"))
 	}
 	p.end()
+	p.out = append(p.out, p.listing.off...)
 }
 
 // window splits a line around the count characters from column on, or all of

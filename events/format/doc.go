@@ -1,10 +1,12 @@
 package format
 
-import (
-	"fmt"
-	"io"
+import "github.com/converge/converge/events"
 
-	"github.com/converge/converge/events"
+const (
+	// slowSeconds is how long an action must take for its time to be shown.
+	slowSeconds = 5
+	// A run is large past this many actions, and its output past this many lines.
+	largeOnTerminal, largeInLog = 50, 500
 )
 
 // doc renders a run as an outline: recipes, their actions, what each changed.
@@ -14,78 +16,83 @@ import (
 type doc struct {
 	page
 	terminal bool
+	large    int
+	status   status
+	docRun
+}
 
+// docRun is what doc forgets between runs.
+type docRun struct {
 	node, recipe string
-	whyRun       bool
-	// converging says that the compile is over.
-	converging bool
-	// level is how many actions are open.
+	// level is how many actions are open on the page.
 	level int
 	// last is the kind of the last event that was shown. With midLine, it tells
 	// what the open line holds.
-	last events.Kind
-	// progress is the last percentage shown for the open action.
-	progress int
-	// opaque counts the predicted changes that later resources cannot see.
-	opaque int
-	// failureShown and shown keep the summary from repeating a failure in full.
-	failureShown bool
-	shown        map[string]bool
+	last    events.Kind
+	fold    fold
+	recap   recap
+	summary conclusion
 }
 
-func newDoc(w io.Writer, opts Options) Formatter {
-	d := &doc{page: page{palette: newPalette(opts)}, terminal: opts.Terminal, shown: map[string]bool{}}
-	return &buffered{w: w, renderer: d}
+func newDoc(opts Options) renderer {
+	d := &doc{page: page{palette: newPalette(opts), cutDiffs: opts.Terminal}, terminal: opts.Terminal, large: largeInLog}
+	if opts.Terminal {
+		d.large = largeOnTerminal
+	}
+	return d
 }
 
 func (d *doc) render(out []byte, e *events.Event) []byte {
 	d.out = out
-	switch e.Kind {
-	case events.RunStarted:
-		*d = doc{page: d.page, terminal: d.terminal, node: e.NodeName, whyRun: e.WhyRun, shown: map[string]bool{}}
-	case events.LockWaiting:
-		d.remark(0, d.yellow, "", e.Message)
-	case events.ConvergeStart:
-		d.convergeStart(e)
-	case events.ResourceActionStart:
-		d.actionStart(e)
-	case events.ResourceUpToDate, events.ResourceSkipped, events.ResourceUpdated, events.ResourceFailed:
-		d.actionEnd(e)
-	case events.ResourceRetrying:
-		d.retrying(e)
-	case events.ResourceUpdateProgress:
-		d.showProgress(e.Progress)
-	case events.ResourceOutput:
-		d.quote(d.level+1, e.Message)
-	case events.Log:
-		d.log(e)
-	case events.Warning:
-		d.warning(e)
-	case events.RunCompleted, events.RunFailed:
-		d.summary(e)
-	}
-	if len(d.out) > len(out) {
-		d.last = e.Kind
+	d.status.follow(e)
+	if !d.folds(e) {
+		d.unfold()
+		d.show(e)
 	}
 	return d.out
 }
 
 func (d *doc) finish(out []byte) []byte {
 	d.out = out
+	d.unfold()
 	d.end()
 	return d.out
 }
 
-func (d *doc) convergeStart(e *events.Event) {
-	d.converging = true
-	text := "Converging " + counted(e.Total, "resource")
-	if d.node != "" {
-		text += " on " + d.node
+func (d *doc) show(e *events.Event) {
+	before := len(d.out)
+	switch e.Kind {
+	case events.RunStarted:
+		d.docRun = docRun{node: e.NodeName, summary: conclusion{whyRun: e.WhyRun}}
+		d.whyRun, d.lines = e.WhyRun, 0
+	case events.LockWaiting:
+		d.remark(0, d.yellow, "", e.Message)
+	case events.ConvergeStart:
+		d.summary.converging = true
+		d.opening(e.Total, d.node)
+	case events.ResourceActionStart:
+		d.actionStart(e)
+	case events.ResourceUpToDate, events.ResourceSkipped, events.ResourceUpdated, events.ResourceFailed:
+		d.actionEnd(e)
+	case events.ResourceRetrying, events.ResourceOutput, events.Log, events.Warning:
+		d.message(d.messageLevel(), e)
+	case events.RunCompleted, events.RunFailed:
+		d.runEnd(e)
 	}
-	if d.whyRun {
+	if len(d.out) > before {
+		d.last = e.Kind
+	}
+}
+
+func (p *page) opening(resources int, node string) {
+	text := "Converging " + counted(resources, "resource")
+	if node != "" {
+		text += " on " + node
+	}
+	if p.whyRun {
 		text += " (why-run: nothing will be changed)"
 	}
-	d.line(0, d.bold, text)
+	p.line(0, p.bold, text)
 }
 
 // messageLevel is the indentation of a message: under its action, if any.
@@ -96,42 +103,62 @@ func (d *doc) messageLevel() int {
 	return d.level + 1
 }
 
-func (d *doc) log(e *events.Event) {
-	switch e.Level {
-	case "debug":
-	case "", "info":
-		d.remark(d.messageLevel(), d.plain, "[info] ", e.Message)
-	case "warn":
-		d.remark(d.messageLevel(), d.yellow, "[warn] ", e.Message)
-	default:
-		d.remark(d.messageLevel(), d.red, "["+e.Level+"] ", e.Message)
+func (d *doc) actionStart(e *events.Event) {
+	if e.Depth == 0 && e.Recipe != "" && e.Recipe != d.recipe {
+		d.recipe = e.Recipe
+		d.blankLine()
+		d.line(0, d.bold, "Recipe: "+e.Recipe)
 	}
+	d.summary.converging, d.level = true, e.Depth+1
+	d.title(d.level, e.Resource, e.Action)
+	d.causes(d.level+1, e.Causes)
 }
 
-func (d *doc) warning(e *events.Event) {
-	if len(e.Diagnostics) == 0 {
-		d.remark(d.messageLevel(), d.yellow, "warning: ", e.Message)
-	}
-	for _, diagnostic := range e.Diagnostics {
-		diagnostic.Warning = true
-		d.diagnostic(d.messageLevel(), diagnostic, "")
-	}
-}
-
-// showProgress redraws one line on a terminal; elsewhere it writes a line for
-// each quarter.
-func (d *doc) showProgress(percent int) {
-	const quarter = 25
+func (d *doc) actionEnd(e *events.Event) {
+	d.changes(d.level+1, e.Changes)
 	switch {
-	case !d.terminal && percent/quarter == d.progress/quarter:
-		return
-	case d.terminal && d.midLine && d.last == events.ResourceUpdateProgress:
-		d.out, d.midLine = append(d.out, '\r'), false
+	case e.Kind == events.ResourceFailed:
+		// A custom resource passes on the cause that was just shown.
+		d.failure(d.level+1, e, e.Declaration == nil && d.last == events.ResourceFailed)
+	case e.Kind == events.ResourceUpdated:
+	case e.Kind == events.ResourceSkipped:
+		d.outcome("(" + skipped(e.Reason) + ")")
+	case d.last == events.ResourceUpToDate || d.last == events.ResourceSkipped || d.last == events.Log:
+		// The inner resources or the message have said it all.
+	default:
+		d.outcome("(up to date)")
 	}
-	d.progress = percent
-	d.begin(d.level + 1)
-	d.write(d.faint, fmt.Sprintf("%3d%% done", percent))
-	if !d.terminal {
-		d.end()
+	d.doubts(d.level+1, e)
+	if e.Seconds >= slowSeconds && len(e.Changes) > 0 {
+		d.line(d.level+1, d.faint, "took "+duration(e.Seconds))
 	}
+	d.end()
+	d.level = max(d.level-1, 0)
+	d.summary.note(e)
+	d.recap.note(e)
+}
+
+// outcome goes on the action's own line, unless something came between.
+func (d *doc) outcome(text string) {
+	if d.midLine && d.last == events.ResourceActionStart {
+		d.write(d.plain, " ")
+	} else {
+		d.begin(d.level + 1)
+	}
+	d.write(d.faint, text)
+}
+
+func (d *doc) runEnd(e *events.Event) {
+	if d.last != "" {
+		d.blankLine()
+	}
+	long := d.lines > d.large
+	if long {
+		d.recapChanges()
+	}
+	if long || d.fold.size() > d.large {
+		d.recapFailures()
+	}
+	d.summary.last, d.summary.whyRun = e, d.whyRun || e.WhyRun
+	d.conclusion(&d.summary)
 }

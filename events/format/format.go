@@ -2,49 +2,93 @@
 package format
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/agext/levenshtein"
 
 	"github.com/converge/converge/events"
 )
 
 // Options describes where the output goes. The caller decides: this package
-// looks at neither the environment nor the file.
+// looks at neither the environment nor the file, except to find a plugin.
 type Options struct {
 	// Color allows colour.
 	Color bool
 	// Terminal allows a line to be redrawn, to show progress in place.
 	Terminal bool
+	// Stderr receives a plugin's standard error; nil discards it.
+	Stderr io.Writer
+	// Patience is how long Close waits for a plugin that neither reads nor
+	// writes. It waits twelve times that for one that does. Zero is 5 seconds.
+	Patience time.Duration
+	// Interrupted, once closed, makes Close treat a blocked writer as it does a
+	// plugin. Until then it waits, since a person may be reading in a pager.
+	Interrupted <-chan struct{}
 }
 
-// Formatter writes events. Its output is buffered, but only for a moment, so a
-// running action shows without a further event. After a write error it writes
-// nothing more.
+func (o Options) patience() time.Duration { return cmp.Or(o.Patience, 5*time.Second) }
+
+// Formatter writes events. Handle never waits for the writer, so a reader
+// cannot hold up a run. After a write error, or once the writer is 64 MiB
+// behind, it writes nothing more.
 type Formatter interface {
 	events.Handler
-	// Close flushes the output and returns the first write error. It does not
-	// close the writer.
+	// Close completes the output, waits for it to be written and returns what
+	// went wrong. It does not close the writer.
 	Close() error
 }
 
-func constructors() map[string]func(io.Writer, Options) Formatter {
-	return map[string]func(io.Writer, Options) Formatter{
-		"doc":  newDoc,
-		"json": newJSON,
+// Opener starts a formatter that writes to w.
+type Opener func(w io.Writer, opts Options) (Formatter, error)
+
+func builtIn() map[string]func(Options) renderer {
+	return map[string]func(Options) renderer{
+		"doc":     newDoc,
+		"html":    newHTML,
+		"json":    newJSON,
+		"junit":   newJUnit,
+		"minimal": newMinimal,
 	}
 }
 
-// Names returns the sorted names that [New] accepts.
-func Names() []string { return slices.Sorted(maps.Keys(constructors())) }
+// Names returns the sorted names of the built-in formatters.
+func Names() []string { return slices.Sorted(maps.Keys(builtIn())) }
 
-// New returns the named formatter, writing to w.
+// New starts the formatter that [Find] finds.
 func New(name string, w io.Writer, opts Options) (Formatter, error) {
-	construct, ok := constructors()[name]
-	if !ok {
-		return nil, fmt.Errorf("unknown formatter %q: the formatters are %s", name, strings.Join(Names(), ", "))
+	open, err := Find(name)
+	if err != nil {
+		return nil, err
 	}
-	return construct(w, opts), nil
+	return open(w, opts)
+}
+
+// Find returns the built-in formatter of that name, or else the plugin
+// converge-formatter-NAME on PATH. It starts nothing.
+func Find(name string) (Opener, error) {
+	if construct, ok := builtIn()[name]; ok {
+		return func(w io.Writer, opts Options) (Formatter, error) {
+			return &buffered{output: newSpool(w, largePiece), renderer: construct(opts), opts: opts}, nil
+		}, nil
+	}
+	path, err := findPlugin(name)
+	if err != nil {
+		return nil, fmt.Errorf("unknown formatter %q: %w; %s", name, err, hint(name))
+	}
+	return func(w io.Writer, opts Options) (Formatter, error) { return StartPlugin(path, w, opts) }, nil
+}
+
+func hint(name string) string {
+	distance := func(known string) int { return levenshtein.Distance(strings.ToLower(name), known, nil) }
+	closest := slices.MinFunc(Names(), func(a, b string) int { return distance(a) - distance(b) })
+	if distance(closest) <= min(2, len(closest)/2) {
+		return fmt.Sprintf("did you mean %q?", closest)
+	}
+	return "the built-in ones are " + strings.Join(Names(), ", ")
 }

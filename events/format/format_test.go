@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -32,12 +31,7 @@ func newFormatter(t testing.TB, name string, w io.Writer, opts format.Options) f
 func render(t *testing.T, name string, opts format.Options, r run) string {
 	t.Helper()
 	var out strings.Builder
-	f := newFormatter(t, name, &out, opts)
-	for _, e := range r {
-		e.Time = time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)
-		f.Handle(e)
-	}
-	if err := f.Close(); err != nil {
+	if err := r.send(newFormatter(t, name, &out, opts)); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -63,21 +57,20 @@ func checkGolden(t *testing.T, name, got string) {
 func TestGolden(t *testing.T) {
 	t.Setenv("NO_COLOR", "1") // Only Options decides.
 	colour := regexp.MustCompile("\x1b\\[[0-9;]+m")
-	runs := map[string]run{
-		"success": successfulRun(), "why_run": whyRun(), "failure": failedRun(), "compile": failedCompile(), "hostile": hostileRun(),
-	}
-	for name, r := range runs {
+	for name, r := range sampleRuns() {
 		t.Run(name, func(t *testing.T) {
 			plain, coloured := render(t, "doc", format.Options{}, r), render(t, "doc", format.Options{Color: true}, r)
 			stream := render(t, "json", format.Options{Color: true}, r)
 			checkGolden(t, name+".txt", plain)
 			checkGolden(t, name+".color", strings.ReplaceAll(coloured, "\x1b", "␛"))
 			checkGolden(t, name+".jsonl", stream)
+			minimal := render(t, "minimal", format.Options{}, r)
+			checkGolden(t, name+".minimal", minimal)
 
 			if diff := cmp.Diff(plain, colour.ReplaceAllString(coloured, "")); diff != "" {
 				t.Errorf("colour changes the text:\n%s", diff)
 			}
-			if diff := cmp.Diff(format.Printable(plain+stream), plain+stream); diff != "" {
+			if diff := cmp.Diff(format.Printable(plain+stream+minimal), plain+stream+minimal); diff != "" {
 				t.Errorf("unprintable output:\n%s", diff)
 			}
 			failed := r[len(r)-1].Kind == events.RunFailed
@@ -85,14 +78,6 @@ func TestGolden(t *testing.T) {
 				t.Errorf(`prints "error:" = %t, but failed = %t`, got, failed)
 			}
 		})
-	}
-}
-
-func TestDocProgressOnTerminal(t *testing.T) {
-	got := render(t, "doc", format.Options{Terminal: true}, action("", "pool[tank]", "create", progress(5), progress(100), upToDate()))
-	want := "  * pool[tank] action create\n      5% done\r    100% done\n    (up to date)\n"
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
 	}
 }
 
@@ -107,10 +92,19 @@ func TestJSONKeepsText(t *testing.T) {
 }
 
 func TestUnknownFormatter(t *testing.T) {
-	_, err := format.New("dok", io.Discard, format.Options{})
-	want := `unknown formatter "dok": the formatters are ` + strings.Join(format.Names(), ", ")
-	if diff := cmp.Diff(want, fmt.Sprint(err)); diff != "" {
-		t.Error(diff)
+	t.Setenv("PATH", t.TempDir())
+	const builtIn = "the built-in ones are doc, html, json, junit, minimal"
+	for name, want := range map[string]string{
+		"dok":     `there is no program converge-formatter-dok on PATH; did you mean "doc"?`,
+		"JUnit":   `there is no program converge-formatter-JUnit on PATH; did you mean "junit"?`,
+		"slack":   "there is no program converge-formatter-slack on PATH; " + builtIn,
+		"a/../sh": "give a name, not a path; " + builtIn,
+		"":        "give a name, not a path; " + builtIn,
+	} {
+		_, err := format.New(name, io.Discard, format.Options{})
+		if diff := cmp.Diff(fmt.Sprintf("unknown formatter %q: %s", name, want), fmt.Sprint(err)); diff != "" {
+			t.Error(diff)
+		}
 	}
 }
 
@@ -163,19 +157,19 @@ func FuzzWriteDiagnostics(f *testing.F) {
 	})
 }
 
-func BenchmarkUpToDate(b *testing.B) {
-	pair := action("nginx::default", "file[/etc/nginx/conf.d/site-1234.conf]", "create", events.Event{Kind: events.ResourceUpToDate, Seconds: 0.000012345})
-	pair[0].Time, pair[1].Time = time.Now(), time.Now()
-	for _, name := range format.Names() {
-		b.Run(name, func(b *testing.B) {
-			f := newFormatter(b, name, io.Discard, format.Options{Color: true})
-			b.ReportAllocs()
-			for i := 0; b.Loop(); i++ {
-				f.Handle(pair[i%2])
-			}
-			if err := f.Close(); err != nil {
-				b.Fatal(err)
-			}
-		})
+// BenchmarkLargeRun is the whole cost of a formatter on 10,000 resources.
+func BenchmarkLargeRun(b *testing.B) {
+	for outcome, end := range map[string]events.Event{"unchanged": upToDate(), "first": updated(configChange())} {
+		r := largeRun(10_000, func(int) events.Event { return end }).timed()
+		for _, name := range format.Names() {
+			b.Run(outcome+"/"+name, func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					if err := r.send(newFormatter(b, name, io.Discard, format.Options{Color: true})); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }

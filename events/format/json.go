@@ -2,7 +2,6 @@ package format
 
 import (
 	"fmt"
-	"io"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -13,9 +12,7 @@ import (
 // jsonLines renders one JSON object a line.
 type jsonLines struct{}
 
-func newJSON(w io.Writer, _ Options) Formatter {
-	return &buffered{w: w, renderer: jsonLines{}}
-}
+func newJSON(Options) renderer { return jsonLines{} }
 
 func (jsonLines) render(out []byte, e *events.Event) []byte {
 	start := len(out)

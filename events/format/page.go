@@ -1,6 +1,7 @@
 package format
 
 import (
+	"html"
 	"strconv"
 	"strings"
 
@@ -10,7 +11,11 @@ import (
 // style is the sequences that go around text. The zero style is plain.
 type style struct{ on, off string }
 
-type palette struct{ plain, bold, faint, red, green, yellow, cyan, alarm style }
+type palette struct {
+	plain, bold, faint, red, green, yellow, cyan, alarm style
+	// listing goes around whole lines of source.
+	listing style
+}
 
 func newPalette(opts Options) palette {
 	if !opts.Color {
@@ -38,6 +43,14 @@ type page struct {
 	out []byte
 	// midLine says that the last line has no newline yet.
 	midLine bool
+	// lines counts those that were begun.
+	lines int
+	// markup says that the page is part of an HTML or XML document.
+	markup bool
+	// whyRun words changes as predictions.
+	whyRun bool
+	// cutDiffs leaves out the end of a long diff, except in a why-run.
+	cutDiffs bool
 }
 
 // maxIndent keeps deep nesting on the screen.
@@ -50,6 +63,7 @@ func (p *page) begin(level int) {
 		p.out = append(p.out, "  "...)
 	}
 	p.midLine = true
+	p.lines++
 }
 
 // end ends the line, if one is open.
@@ -66,9 +80,13 @@ func (p *page) blankLine() {
 
 // write adds text to the open line. A newline in it is escaped.
 func (p *page) write(s style, text string) {
-	if text != "" {
-		p.out = append(append(append(p.out, s.on...), printableLine(text)...), s.off...)
+	if text == "" {
+		return
 	}
+	if text = printableLine(text); p.markup {
+		text = html.EscapeString(text)
+	}
+	p.out = append(append(append(p.out, s.on...), text...), s.off...)
 }
 
 func (p *page) line(level int, s style, text string) {
@@ -106,6 +124,11 @@ func (p *page) quote(level int, text string) {
 		}
 	}
 	p.end()
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }
 
 func splitLines(text string) []string {

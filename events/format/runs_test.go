@@ -1,10 +1,13 @@
 package format_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/converge/converge/events"
+	"github.com/converge/converge/events/format"
 )
 
 // run builds a sequence of events as the engine would send it.
@@ -37,6 +40,46 @@ func (r run) notified(causes ...events.Cause) run {
 }
 
 func (r run) then(more ...events.Event) run { return append(r, more...) }
+
+func noon() time.Time { return time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC) }
+
+// timed lets a millisecond pass before each event, and an action's own time too.
+func (r run) timed() run {
+	now := noon()
+	for i := range r {
+		now = now.Add(time.Millisecond)
+		if r[i].Resource != "" {
+			now = now.Add(time.Duration(r[i].Seconds * float64(time.Second)))
+		}
+		r[i].Time = now
+	}
+	return r
+}
+
+// send gives f the events, and closes it.
+func (r run) send(f format.Formatter) error {
+	for _, e := range r {
+		if e.Time.IsZero() {
+			e.Time = noon()
+		}
+		f.Handle(e)
+	}
+	return f.Close()
+}
+
+func sampleRuns() map[string]run {
+	return map[string]run{
+		"success": successfulRun(), "why_run": whyRun(), "failure": failedRun(), "compile": failedCompile(), "hostile": hostileRun(hostile),
+	}
+}
+
+func largeRun(size int, end func(i int) events.Event) run {
+	r := started(false, size)
+	for i := range size {
+		r = append(r, action("nginx", fmt.Sprintf("file[/etc/nginx/conf.d/%d.conf]", i), "create", end(i))...)
+	}
+	return r.then(events.Event{Kind: events.RunCompleted, Counts: events.Counts{Total: size}})
+}
 
 func upToDate() events.Event { return events.Event{Kind: events.ResourceUpToDate} }
 
@@ -135,7 +178,10 @@ func failedCompile() run {
 // hostile holds one of each kind of character that must not reach a terminal.
 const hostile = "a\x1b[2J\r\x00\x7f\u009b\u202e\u2028\U000e0041\xffz"
 
-func hostileRun() run {
+// hostileMarkup would end a script, a CDATA section, a comment or an attribute.
+const hostileMarkup = `</script><img src="x">]]>--></pre>&nbsp;{}'` + "\ufffe"
+
+func hostileRun(hostile string) run {
 	text := hostile + "\n  * file[forged] action create"
 	excerpt := events.Excerpt{File: text, Line: 1, Column: 9, Width: 2, Source: []string{hostile}}
 	diagnostics := []events.Diagnostic{{Summary: text, Detail: text, Excerpt: excerpt}}
