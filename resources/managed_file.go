@@ -1,12 +1,15 @@
 package resources
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
-	yaml "github.com/zclconf/go-cty-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/resource"
@@ -54,7 +57,7 @@ func verifier(check string, sensitive bool) resource.Verifier {
 		if check == "json" {
 			err = json.Unmarshal(data, new(json.RawMessage))
 		} else {
-			_, err = yaml.ImpliedType(data)
+			err = checkYAML(data)
 		}
 		if err != nil && sensitive {
 			return fmt.Errorf("it is not valid %s", check)
@@ -62,6 +65,17 @@ func verifier(check string, sensitive bool) resource.Verifier {
 			return fmt.Errorf("it is not valid %s: %w", check, err)
 		}
 		return nil
+	}
+}
+
+// checkYAML parses every document, and expands no alias.
+func checkYAML(data []byte) error {
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		if err := decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
 }
 

@@ -52,11 +52,16 @@ func bodyOf(body *hclsyntax.Body) *block {
 func joinPieces(name string, pieces []*block) (*block, error) {
 	file := pieces[0]
 	file.at = hcl.Range{Filename: name}
-	for _, piece := range pieces[1:] {
+	set := map[string]bool{}
+	for i, piece := range pieces {
 		for _, argument := range piece.arguments {
-			if file.get(argument.name) != nil {
+			if set[argument.name] {
 				return nil, lang.Errorf(argument.at(), "Attribute redefined", "%q is already set earlier in this file.", argument.name)
 			}
+			set[argument.name] = true
+		}
+		if i == 0 {
+			continue
 		}
 		file.arguments, file.blocks = append(file.arguments, piece.arguments...), append(file.blocks, piece.blocks...)
 	}

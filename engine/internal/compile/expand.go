@@ -12,7 +12,7 @@ import (
 
 // Limits on the shape of a site.
 const (
-	MaxResources    = 1_000_000
+	MaxResources    = 250_000
 	MaxIterations   = 5_000_000
 	MaxIncludeDepth = 200
 	MaxCustomDepth  = 64

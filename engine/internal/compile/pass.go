@@ -156,7 +156,7 @@ func (s *Site) diagnostics(errs lang.Errors) []events.Diagnostic {
 	var list []events.Diagnostic
 	for _, err := range errs {
 		d := events.Diagnostic{
-			Warning: err.Warning, Summary: err.Summary, Detail: s.Redact(lang.Unescape(err.Detail)),
+			Warning: err.Warning, Summary: err.Summary, Detail: lang.Shorten(s.Redact(lang.Unescape(err.Detail))),
 			Excerpt: s.excerpt(err.Range, err.Range.Start.Line),
 		}
 		if err.Secret {

@@ -149,6 +149,10 @@ func (a *Attribute) fields(e *Eval, d *Definition) (fields []*Definition, isMap 
 	if errs != nil || value.IsNull() || !IsMap(value.Type()) {
 		return nil, false, errs
 	}
+	if errs := e.spend(value.LengthInt()*(stepsPerAttribute+len(a.path)/bytesPerStep), (*spot)(&d.Range)); errs != nil {
+		return nil, false, errs
+	}
+	e.made += value.LengthInt() * stepsPerAttribute * bytesPerStep
 	a.secret = a.secret || secret
 	for key, element := range value.Elements() {
 		fields = append(fields, &Definition{Level: d.Level, Key: key.AsString(), Value: markIf(element, secret), Range: d.Range})
@@ -212,14 +216,16 @@ func (a *Attribute) Child(e *Eval, key string) (Ref, bool, Errors) {
 }
 
 // Missing implements [Lazy].
-func (a *Attribute) Missing(key string, at hcl.Range) Errors {
-	known := slices.Sorted(maps.Keys(a.children))
+func (a *Attribute) Missing(key string, at hcl.Range) Errors { return a.missing(key, at).hinted() }
+
+func (a *Attribute) missing(key string, at hcl.Range) Errors {
+	known := func() []string { return slices.Sorted(maps.Keys(a.children)) }
 	if a.parent != nil {
-		errs := Errorf(at, "Unknown attribute", "%s.%s is not set.%s", a.path, key, Choices(key, known)).as(NoSuchKey)
-		errs[0].Secret = a.secret
+		errs := Errorf(at, "Unknown attribute", "%s.%s is not set.", a.path, key).as(NoSuchKey)
+		errs[0].Secret, errs[0].hint = a.secret, func() string { return Choices(key, known()) }
 		return errs
 	}
-	return Errorf(at, "Unknown attribute", "node.%s is not set.%s If it is optional, write lookup(node, %q, null).", key, DidYouMean(key, known), key)
+	return Errorf(at, "Unknown attribute", "node.%s is not set.%s If it is optional, write lookup(node, %q, null).", key, DidYouMean(key, known()), key)
 }
 
 // Value implements [Lazy].
@@ -253,7 +259,11 @@ func (a *Attribute) merge(e *Eval) (_ cty.Value, errs Errors) {
 	if errs != nil {
 		return cty.DynamicVal, errs
 	}
-	return markIf(cty.ObjectVal(values), a.secret), nil
+	at := &hcl.Range{}
+	if a.parent != nil {
+		at = &a.definitions[0].Range
+	}
+	return e.admit(markIf(cty.ObjectVal(values), a.secret), (*spot)(at))
 }
 
 // leaf returns the winning value, with whatever it appends to.
@@ -297,7 +307,7 @@ func (a *Attribute) Settle(e *Eval) (errs Errors) {
 		errs = append(errs, failed...)
 	}
 	if errs == nil {
-		_, errs = a.Value(e)
+		_, errs = e.outermost(nil, func() (cty.Value, Errors) { return a.Value(e) })
 	}
 	return errs
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 )
 
@@ -67,7 +66,7 @@ func (c *Call) Range() hcl.Range { return c.at }
 func (c *Call) Failed() bool { return c.err != nil }
 
 func (c *Call) number(i int) *big.Float {
-	number, err := convert.Convert(c.Arg(i), cty.Number)
+	number, err := toNumber(c.Arg(i))
 	if err != nil || number.IsNull() {
 		c.refuse(i, "a number")
 		return new(big.Float)
@@ -81,11 +80,13 @@ func (c *Call) list(i int) []cty.Value {
 		c.refuse(i, "a list")
 		return nil
 	}
+	c.Eval.steps += value.LengthInt() / 3
 	return value.AsValueSlice()
 }
 
 // inspect notes that the result depends on all of these values.
 func (c *Call) inspect(values ...cty.Value) {
+	c.walk(values...)
 	c.secret = c.secret || slices.ContainsFunc(values, HasSecret)
 }
 
@@ -114,7 +115,7 @@ func (e *Eval) call(expr *hclsyntax.FunctionCallExpr, scope *Scope) (cty.Value, 
 	if f.user != nil {
 		return e.callUser(f.user, args, expr.Range())
 	}
-	if e.needs != 0 && slices.ContainsFunc(args, func(arg cty.Value) bool { return !arg.IsWhollyKnown() }) {
+	if slices.ContainsFunc(args, e.unknown) {
 		return cty.DynamicVal, nil
 	}
 	c := Call{Eval: e, Args: args, scope: scope, at: expr.Range()}
@@ -122,9 +123,12 @@ func (e *Eval) call(expr *hclsyntax.FunctionCallExpr, scope *Scope) (cty.Value, 
 	if c.err != nil {
 		err = c.err
 	}
-	if err == nil {
-		return markIf(value, c.secret), nil
+	if errs := e.spend(stepsPerCall, expr); errs != nil {
+		return cty.DynamicVal, errs
+	} else if err == nil {
+		return e.admit(markIf(value, c.secret), expr)
 	}
+	e.steps += e.effort(args...)
 	e.secret = e.secret || slices.ContainsFunc(args, HasSecret)
 	return cty.DynamicVal, callError(expr, err)
 }
@@ -144,6 +148,7 @@ func (e *Eval) arguments(expr *hclsyntax.FunctionCallExpr, scope *Scope) ([]cty.
 		return nil, badValue(expr.Args[last].Range(), "Invalid argument", `Only a list can be expanded with "...", and this is %s.`, Describe(list))
 	}
 	args = args[:last]
+	e.steps += list.LengthInt()
 	for _, element := range list.Elements() {
 		args = append(args, markIf(element, secret))
 	}
@@ -174,7 +179,10 @@ func callError(expr *hclsyntax.FunctionCallExpr, err error) Errors {
 	if arg, ok := errors.AsType[function.ArgError](err); ok && len(expr.Args) > 0 {
 		return badValue(expr.Args[min(arg.Index, len(expr.Args)-1)].Range(), "Invalid argument to "+expr.Name, "%s", Sentence(err))
 	}
-	return badValue(expr.Range(), "Call to "+expr.Name+" failed", "%s", Sentence(withoutStack(err)))
+	if errors.As(err, new(function.PanicError)) {
+		return badValue(expr.Range(), cannotBeEvaluated, "%s", Sentence(withoutStack(err)))
+	}
+	return badValue(expr.Range(), "Call to "+expr.Name+" failed", "%s", Sentence(err))
 }
 
 func withoutStack(err error) error {
@@ -198,14 +206,11 @@ func (e *Eval) callUser(f *userFunction, args []cty.Value, at hcl.Range) (cty.Va
 
 // recurse makes a call that may lead back to itself, within the limits.
 func (e *Eval) recurse(f *userFunction, at hcl.Range, call func() (cty.Value, Errors)) (cty.Value, Errors) {
-	if e.calls++; e.stopped == nil && len(e.stack) >= MaxRecursion {
-		e.stopped = Errorf(at, "Recursion too deep", "%s is called %d deep, which is the limit.", f.name, MaxRecursion)
-	} else if e.stopped == nil && e.calls > MaxCalls {
-		e.stopped = Errorf(at, "Too many calls", "One expression may make %d calls to library functions.", MaxCalls)
+	if len(e.stack) >= MaxRecursion {
+		e.stop(at, "Recursion too deep", "%s is called %d deep, which is the limit.", f.name, MaxRecursion)
 	}
-	if e.stopped != nil {
-		e.stopped[0].ByName = true
-		return cty.DynamicVal, e.stopped
+	if errs := e.spend(stepsPerCall, (*spot)(&at)); errs != nil {
+		return cty.DynamicVal, errs
 	}
 	e.stack = append(e.stack, f)
 	value, errs := call()

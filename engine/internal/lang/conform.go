@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/converge/converge/engine/resource"
 )
@@ -65,7 +64,7 @@ func conform(marked cty.Value, want cty.Type) (_ cty.Value, err error) {
 		err = resource.Decode(Plain(value, nil), &text)
 		value = String(text)
 	case want.IsPrimitiveType():
-		if value, err = convert.Convert(value, want); err != nil {
+		if value, err = coerce(value, want); err != nil {
 			err = fmt.Errorf("it must be a %s, not %s", want.FriendlyName(), Describe(marked))
 		}
 	case IsList(want):

@@ -38,9 +38,14 @@ type Error struct {
 
 	// placed is set once the expression that made the error has returned.
 	placed bool
+	// hint ends the detail. It is slow to find, and try often drops the error.
+	hint func() string
 	// ByName marks an error that quotes only the source, and never a value.
 	ByName bool
 }
+
+// cannotBeEvaluated is the summary of a panic that was recovered.
+const cannotBeEvaluated = "Cannot be evaluated"
 
 // Errors is the mistakes in one piece of a site; nil means none.
 type Errors []*Error
@@ -64,6 +69,16 @@ func badValue(at hcl.Range, summary, format string, args ...any) Errors {
 
 func (errs Errors) as(class Class) Errors {
 	errs[0].Class = class
+	return errs
+}
+
+// hinted completes the details, once the errors are sure to be kept.
+func (errs Errors) hinted() Errors {
+	for _, err := range errs {
+		if err.hint != nil {
+			err.Detail, err.hint = err.Detail+err.hint(), nil
+		}
+	}
 	return errs
 }
 
@@ -112,6 +127,16 @@ func Sentence(err error) string {
 		text += "."
 	}
 	return text
+}
+
+// Shorten cuts the middle out of a detail that quotes something huge. Redact it
+// first: half a secret would not be found.
+func Shorten(detail string) string {
+	const kept = 750
+	if len(detail) <= 2*kept {
+		return detail
+	}
+	return strings.ToValidUTF8(detail[:kept]+" ... "+detail[len(detail)-kept:], "")
 }
 
 // FromHCL converts HCL's diagnostics.

@@ -12,15 +12,6 @@ import (
 // Expr is a parsed expression.
 type Expr = hclsyntax.Expression
 
-// Limits on one evaluation.
-const (
-	MaxRecursion = 1000
-	maxDepth     = 100_000
-	MaxSteps     = 20_000_000
-	MaxCalls     = 1_000_000
-	MaxString    = 64 << 20
-)
-
 // Eval evaluates expressions, one at a time.
 //
 // At compile time Host is nil, and a host:: call gives an unknown value, so the
@@ -45,9 +36,8 @@ type Eval struct {
 	pendingSet map[any]bool
 	stack      []*userFunction
 
-	depth, steps, calls int
-	// stopped is set when a limit is passed: nothing more is evaluated.
-	stopped Errors
+	budget
+	sizes sizes
 }
 
 // Value evaluates expr.
@@ -61,7 +51,8 @@ func (e *Eval) Value(expr Expr, scope *Scope) (Result, Errors) {
 // outermost starts the limits anew, unless an evaluation is under way.
 func (e *Eval) outermost(expr Expr, evaluate func() (cty.Value, Errors)) (result Result, errs Errors) {
 	if e.depth == 0 && len(e.pending) == 0 {
-		e.steps, e.calls, e.stopped, e.needs, e.secret = 0, 0, nil, 0, false
+		e.renew()
+		e.needs, e.secret = 0, false
 		defer func() {
 			if cause := recover(); cause != nil {
 				e.depth, e.pending, e.pendingSet, e.stack, e.speculating, e.inAttribute = 0, nil, nil, nil, false, false
@@ -69,7 +60,7 @@ func (e *Eval) outermost(expr Expr, evaluate func() (cty.Value, Errors)) (result
 				if expr != nil {
 					at = expr.Range()
 				}
-				result, errs = Result{Value: cty.DynamicVal}, Errorf(at, "Cannot be evaluated", "%.200v.", cause)
+				result, errs = Result{Value: cty.DynamicVal}, Errorf(at, cannotBeEvaluated, "%.200v.", cause)
 				errs[0].Secret = e.secret
 			}
 		}()
@@ -83,8 +74,8 @@ func (e *Eval) isolated(evaluate func() (cty.Value, Errors)) (Result, Errors) {
 	e.needs, e.secret = 0, false
 	value, errs := evaluate()
 	if errs != nil {
-		value, e.needs = cty.DynamicVal, 0
-	} else if e.needs != 0 && value.IsWhollyKnown() {
+		value, errs, e.needs = cty.DynamicVal, errs.hinted(), 0
+	} else if !e.unknown(value) {
 		e.needs = 0
 	}
 	result := Result{value, e.needs}
@@ -93,7 +84,7 @@ func (e *Eval) isolated(evaluate func() (cty.Value, Errors)) (Result, Errors) {
 }
 
 func (e *Eval) eval(expr Expr, scope *Scope) (cty.Value, Errors) {
-	if errs := e.step(expr); errs != nil {
+	if errs := e.spend(1, expr); errs != nil {
 		return cty.DynamicVal, errs
 	}
 	outer := e.secret
@@ -102,6 +93,9 @@ func (e *Eval) eval(expr Expr, scope *Scope) (cty.Value, Errors) {
 	value, errs := e.dispatch(expr, scope)
 	e.depth--
 	if errs == nil {
+		if value.Type() == cty.String {
+			e.steps += e.weigh(value).bytes / bytesReadPerStep
+		}
 		e.secret = outer || e.secret || value.HasMark(secretMark)
 		return value, nil
 	}
@@ -109,23 +103,11 @@ func (e *Eval) eval(expr Expr, scope *Scope) (cty.Value, Errors) {
 	for _, err := range errs {
 		if !err.placed {
 			err.Secret, err.placed = err.Secret || e.secret && !err.ByName, true
+			e.steps += stepsPerError + len(err.Detail)/bytesPerStep
 		}
 	}
 	e.secret = e.secret || outer
 	return cty.DynamicVal, errs
-}
-
-func (e *Eval) step(expr Expr) Errors {
-	switch e.steps++; {
-	case e.stopped != nil:
-	case e.depth > maxDepth:
-		e.stopped = Errorf(expr.Range(), "Too many steps", "Values refer to each other more than %d deep.", maxDepth)
-	case e.steps > MaxSteps:
-		e.stopped = Errorf(expr.Range(), "Too many steps", "One expression may take %d steps to evaluate.", MaxSteps)
-	case e.steps%4096 == 0 && e.Context.Err() != nil:
-		e.stopped = Located(context.Cause(e.Context), expr.Range(), "Stopped")
-	}
-	return e.stopped
 }
 
 func (e *Eval) dispatch(expr Expr, scope *Scope) (cty.Value, Errors) {
@@ -148,7 +130,10 @@ func (e *Eval) dispatch(expr Expr, scope *Scope) (cty.Value, Errors) {
 		return ref.Lazy.Value(e)
 	case *hclsyntax.TupleConsExpr:
 		values, errs := e.evalAll(expr.Exprs, scope)
-		return cty.TupleVal(values), errs
+		if errs != nil {
+			return cty.DynamicVal, errs
+		}
+		return e.admit(cty.TupleVal(values), expr)
 	case *hclsyntax.ObjectConsExpr:
 		return e.object(expr, scope)
 	case *hclsyntax.ConditionalExpr:
@@ -202,7 +187,7 @@ func (e *Eval) object(expr *hclsyntax.ObjectConsExpr, scope *Scope) (cty.Value, 
 	if errs != nil || !known {
 		return cty.DynamicVal, errs
 	}
-	return markIf(cty.ObjectVal(fields), secret), nil
+	return e.admit(markIf(cty.ObjectVal(fields), secret), expr)
 }
 
 type mapKey struct {

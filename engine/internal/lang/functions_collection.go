@@ -104,7 +104,7 @@ func position(c *Call) int {
 	return slices.IndexFunc(c.list(0), func(item cty.Value) bool {
 		same, secret := Unmark(c.Eval.equal(item, c.Args[1]))
 		c.secret = c.secret || secret
-		return same.True()
+		return same.True() || c.Eval.steps > MaxSteps
 	})
 }
 
@@ -123,6 +123,9 @@ func deepMerge(c *Call) (cty.Value, error) {
 		}
 		if !IsMap(arg.Type()) {
 			c.refuse(i, "a map")
+		}
+		if !c.walk(merged, arg) {
+			break
 		}
 		merged = mergeDeeply(merged, arg)
 	}
@@ -148,7 +151,10 @@ func mergeDeeply(lower, higher cty.Value) cty.Value {
 	return markIf(cty.ObjectVal(merged), lowerSecret || higherSecret)
 }
 
-func distinct(c *Call) (cty.Value, error) { return cty.TupleVal(addNew(nil, c.list(0))), nil }
+func distinct(c *Call) (cty.Value, error) {
+	c.walk(c.Args[0])
+	return cty.TupleVal(addNew(nil, c.list(0))), nil
+}
 
 // addNew appends to list the items that it does not have yet.
 func addNew(list, items []cty.Value) []cty.Value {
@@ -182,6 +188,7 @@ func length(c *Call) (cty.Value, error) {
 	switch value := c.Arg(0); {
 	case value.IsNull():
 	case value.Type() == cty.String:
+		c.walk(value)
 		return stdlib.Strlen(cty.StringVal(Text(value)))
 	case value.CanIterateElements():
 		return cty.NumberIntVal(int64(value.LengthInt())), nil
@@ -218,6 +225,10 @@ func numberRange(c *Call) (cty.Value, error) {
 	if span.Quo(span, step).Cmp(big.NewFloat(MaxElements)) > 0 {
 		return cty.NilVal, errTooManyElements
 	}
+	count, _ := span.Int64()
+	if !c.afford(int(max(count, 0)) * stepsPerValue) {
+		return cty.NilVal, nil
+	}
 	var numbers []cty.Value
 	for ; limit.Cmp(next) == step.Sign() && len(numbers) <= MaxElements; next = new(big.Float).SetPrec(512).Add(next, step) {
 		if whole, accuracy := next.Int64(); accuracy == big.Exact {
@@ -236,6 +247,9 @@ func setproduct(c *Call) (cty.Value, error) {
 		if len(rows)*len(choices) > MaxElements {
 			return cty.NilVal, errTooManyElements
 		}
+		if values := len(rows) * len(choices) * (i + 2); !c.expect(size{values: values}) || !c.afford(values) {
+			return cty.NilVal, nil
+		}
 		longer := make([][]cty.Value, 0, len(rows)*len(choices))
 		for _, row := range rows {
 			for _, choice := range choices {
@@ -252,6 +266,7 @@ func setproduct(c *Call) (cty.Value, error) {
 }
 
 func sum(c *Call) (cty.Value, error) {
+	c.walk(c.Args[0])
 	c.Args = c.list(0)
 	total := new(big.Float).SetPrec(512)
 	for i := range c.Args {
@@ -270,7 +285,7 @@ func transpose(c *Call) (cty.Value, error) {
 	owners := map[string][]cty.Value{}
 	for key, list := range lists.Elements() {
 		names, err := coerce(list, cty.List(cty.String))
-		if err != nil || names.IsNull() {
+		if err != nil || names.IsNull() || slices.ContainsFunc(names.AsValueSlice(), cty.Value.IsNull) {
 			return cty.NilVal, fmt.Errorf("the value of %q is not a list of strings", Text(key))
 		}
 		for _, name := range names.Elements() {

@@ -18,13 +18,18 @@ func specialFunctions() map[string]Function {
 		"append":       {Min: 1, Max: 1, Call: appendToAttribute},
 		"declared":     {Min: 1, Max: 1, Call: declared},
 		"sensitive": {Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
+			c.walk(c.Args[0])
 			return c.Eval.Library.Secret(c.Args[0]), nil
 		}},
 		"nonsensitive": {Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
+			c.walk(c.Args[0])
 			value, _ := c.Args[0].UnmarkDeep()
 			return value, nil
 		}},
-		"issensitive": {Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) { return cty.BoolVal(HasSecret(c.Args[0])), nil }},
+		"issensitive": {Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
+			c.walk(c.Args[0])
+			return cty.BoolVal(HasSecret(c.Args[0])), nil
+		}},
 	}
 }
 
@@ -32,7 +37,7 @@ func specialFunctions() map[string]Function {
 // unknown if the host could yet make it fail.
 func (e *Eval) attempt(expr Expr, scope *Scope) (value cty.Value, hidden, fatal Errors) {
 	value, hidden = e.eval(expr, scope)
-	if hidden == nil && e.needs != 0 && !value.IsWhollyKnown() {
+	if hidden == nil && e.unknown(value) {
 		value = cty.DynamicVal
 	}
 	return value, hidden, hidden.AtLeast(Fatal)

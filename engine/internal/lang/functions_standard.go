@@ -8,14 +8,13 @@ import (
 	"github.com/hashicorp/go-cty-funcs/cidr"
 	yaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
 // standardFunctions are those that cty's libraries already get right.
 func standardFunctions() map[string]Function {
-	functions := map[string]Function{}
+	functions, preconditions, forecasts := map[string]Function{}, preconditions(), forecasts()
 	for name, f := range map[string]function.Function{
 		"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc, "log": stdlib.LogFunc,
 		"max": stdlib.MaxFunc, "min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "pow": stdlib.PowFunc,
@@ -36,15 +35,22 @@ func standardFunctions() map[string]Function {
 		"csvdecode": stdlib.CSVDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc, "yamldecode": yaml.YAMLDecodeFunc,
 		"cidrhost": cidr.HostFunc, "cidrnetmask": cidr.NetmaskFunc, "cidrsubnet": cidr.SubnetFunc, "cidrsubnets": cidr.SubnetsFunc,
 	} {
-		functions[name] = Adapt(f)
+		functions[name] = adapt(f, preconditions[name], forecasts[name])
 	}
 	for name, t := range map[string]cty.Type{
 		"tobool": cty.Bool, "tonumber": cty.Number, "tostring": cty.String,
 		"tolist": cty.List(cty.DynamicPseudoType), "toset": cty.Set(cty.DynamicPseudoType), "tomap": cty.Map(cty.DynamicPseudoType),
 	} {
-		functions[name] = Function{Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) { return coerce(c.Args[0], t) }}
+		functions[name] = Function{Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
+			c.walk(c.Args[0])
+			return c.coerce(c.Args[0], t)
+		}}
 	}
 	functions["yamlencode"] = Function{Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
+		// Each line is indented by its depth.
+		if s := c.Eval.weigh(c.Args[0]); !c.walk(c.Args[0], c.Args[0]) || !c.afford(s.values*s.depth/2) {
+			return cty.NilVal, nil
+		}
 		text, err := yaml.YAMLEncodeFunc.Call(c.Args)
 		if plain, _ := Unmark(text); err == nil && strings.Contains(plain.AsString(), `\U0010FE`) {
 			err = errors.New("it would alter text that is not UTF-8 in Unicode's normal form C; use jsonencode, whose result is also YAML")
@@ -55,13 +61,18 @@ func standardFunctions() map[string]Function {
 }
 
 // Adapt makes a cty function callable.
-func Adapt(f function.Function) Function {
+func Adapt(f function.Function) Function { return adapt(f, nil, nil) }
+
+func adapt(f function.Function, check precondition, forecast forecast) Function {
 	params, rest := f.Params(), f.VarParam()
 	adapted := Function{Min: len(params), Max: len(params)}
 	if rest != nil {
 		adapted.Max = -1
 	}
 	adapted.Call = func(c *Call) (cty.Value, error) {
+		if !c.walk(c.Args...) {
+			return cty.NilVal, nil
+		}
 		args := slices.Clone(c.Args)
 		for i, arg := range args {
 			param := rest
@@ -72,41 +83,25 @@ func Adapt(f function.Function) Function {
 				return cty.NilVal, function.NewArgError(i, errNull)
 			}
 			var err error
-			if args[i], err = coerce(arg, param.Type); err != nil {
+			if args[i], err = c.coerce(arg, param.Type); err != nil {
 				return cty.NilVal, function.NewArgError(i, err)
+			}
+		}
+		if check != nil {
+			if err := check(c, args); err != nil {
+				return cty.NilVal, err
+			}
+		}
+		if forecast != nil {
+			if expected, err := forecast(c, args); err != nil || !c.expect(expected) || !c.afford(expected.bytes/bytesReadPerStep) {
+				return cty.NilVal, err
 			}
 		}
 		result, err := f.Call(args)
 		if err == nil && !result.IsKnown() {
 			err = errNull // cty's answer to a null of no type.
 		}
-		if number, _ := Unmark(result); err == nil && number.Type() == cty.Number && !number.IsNull() {
-			err = checkNumber(number.AsBigFloat())
-		}
 		return result, err
 	}
 	return adapted
-}
-
-// coerce is convert.Convert, which takes quadratic time to make a list of a
-// tuple, with a linear path for elements that need no unifying.
-func coerce(value cty.Value, want cty.Type) (cty.Value, error) {
-	if want == cty.DynamicPseudoType {
-		return value, nil
-	}
-	tuple, secret := Unmark(value)
-	if !want.IsListType() && !want.IsSetType() || !tuple.Type().IsTupleType() || tuple.IsNull() || tuple.LengthInt() == 0 {
-		return convert.Convert(value, want)
-	}
-	elements := tuple.AsValueSlice()
-	for i, element := range elements {
-		var err error
-		if elements[i], err = coerce(element, want.ElementType()); err != nil || !elements[i].Type().Equals(elements[0].Type()) {
-			return convert.Convert(value, want)
-		}
-	}
-	if want.IsSetType() {
-		return markIf(cty.SetVal(elements), secret), nil
-	}
-	return markIf(cty.ListVal(elements), secret), nil
 }

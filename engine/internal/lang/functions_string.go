@@ -10,7 +10,6 @@ import (
 	"hash"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -47,6 +46,7 @@ func stringFunctions() map[string]Function {
 			return String(string(data)), err
 		}},
 		"jsondecode": {Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
+			c.walk(c.Args[0])
 			value, _, err := DecodeJSON([]byte(strings.TrimPrefix(c.Text(0), "\ufeff")))
 			return value, err
 		}},
@@ -62,7 +62,10 @@ func stringFunctions() map[string]Function {
 }
 
 func mapText(f func(string) string) Function {
-	return Function{Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) { return String(f(c.Text(0))), nil }}
+	return Function{Min: 1, Max: 1, Call: func(c *Call) (cty.Value, error) {
+		c.walk(c.Args[0])
+		return String(f(c.Text(0))), nil
+	}}
 }
 
 func mapFile(f func(string) string) Function {
@@ -97,17 +100,26 @@ func digest(start func() hash.Hash, encode func([]byte) string) func(string) str
 func replace(c *Call) (cty.Value, error) {
 	text, old, replacement := c.Text(0), c.Text(1), c.Text(2)
 	if len(old) < 3 || old[0] != '/' || old[len(old)-1] != '/' {
+		if !c.expect(size{bytes: len(text) + strings.Count(text, old)*(len(replacement)-len(old))}) {
+			return cty.NilVal, nil
+		}
 		return String(strings.ReplaceAll(text, old, replacement)), nil
 	}
-	pattern, err := regexp.Compile(old[1 : len(old)-1])
+	pattern, err := c.compile(old[1:len(old)-1], text)
 	if err != nil {
 		return cty.NilVal, err
+	}
+	// Each $ may copy the whole of its match.
+	copied := len(text) * (1 + strings.Count(replacement, "$"))
+	if !c.expect(size{bytes: copied + matches(pattern, text, (MaxString-copied)/max(len(replacement), 1))*len(replacement)}) {
+		return cty.NilVal, nil
 	}
 	return String(pattern.ReplaceAllString(text, replacement)), nil
 }
 
 // shellQuote quotes one word, or each word of a list.
 func shellQuote(c *Call) (cty.Value, error) {
+	c.walk(c.Args[0])
 	if IsList(c.Args[0].Type()) {
 		c.Args = c.list(0)
 	}

@@ -27,6 +27,7 @@ func (e *Eval) iterate(expr *hclsyntax.ForExpr, scope *Scope, visit func(*Scope)
 	if collection.IsNull() || !collection.CanIterateElements() {
 		return false, secret, badValue(expr.CollExpr.Range(), "Nothing to loop over", "It must be a list or a map, not %s.", Describe(collection))
 	}
+	e.steps += collection.LengthInt() // Keys are sorted even if the first element fails.
 	for key, value := range collection.Elements() {
 		keyScope.ref.Value, valueScope.ref.Value = markIf(key, secret), markIf(value, secret)
 		if errs := visit(valueScope); errs != nil {
@@ -67,7 +68,7 @@ func (e *Eval) comprehension(expr *hclsyntax.ForExpr, scope *Scope) (cty.Value, 
 		return cty.DynamicVal, errs
 	}
 	if expr.KeyExpr == nil {
-		return markIf(cty.TupleVal(list), secret || shapeSecret), nil
+		return e.admit(markIf(cty.TupleVal(list), secret || shapeSecret), expr)
 	}
 	fields := make(map[string]cty.Value, len(groups))
 	for key, values := range groups {
@@ -75,7 +76,7 @@ func (e *Eval) comprehension(expr *hclsyntax.ForExpr, scope *Scope) (cty.Value, 
 			fields[key] = cty.TupleVal(values)
 		}
 	}
-	return markIf(cty.ObjectVal(fields), secret || shapeSecret), nil
+	return e.admit(markIf(cty.ObjectVal(fields), secret || shapeSecret), expr)
 }
 
 func (e *Eval) splat(expr *hclsyntax.SplatExpr, scope *Scope) (cty.Value, Errors) {
@@ -88,6 +89,7 @@ func (e *Eval) splat(expr *hclsyntax.SplatExpr, scope *Scope) (cty.Value, Errors
 	if !source.IsNull() {
 		if items = []cty.Value{source}; IsList(source.Type()) {
 			items = source.AsValueSlice()
+			e.steps += len(items)
 		}
 	}
 	for i, item := range items {
@@ -95,5 +97,5 @@ func (e *Eval) splat(expr *hclsyntax.SplatExpr, scope *Scope) (cty.Value, Errors
 			return cty.DynamicVal, errs
 		}
 	}
-	return markIf(cty.TupleVal(items), secret), nil
+	return e.admit(markIf(cty.TupleVal(items), secret), expr)
 }

@@ -2,6 +2,8 @@ package lang
 
 import (
 	"bytes"
+	"fmt"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 )
@@ -12,6 +14,11 @@ const (
 	MaxSource    = 16 << 20
 	MaxNesting   = 256
 	MaxOperators = 2000
+	// MaxTokens bounds the parser's memory for one top-level item or template.
+	MaxTokens = 1_000_000
+	// MaxDescents bounds the tokens of one that make the parser recurse. After a
+	// mistake it skips closing brackets, so then each may take it deeper.
+	MaxDescents = 30_000
 )
 
 // pieceSize is the least length of the pieces that a large file is parsed in.
@@ -39,34 +46,57 @@ type gauge struct {
 	at               int
 	open             []level
 	depth, operators int
-	cuts             []int
+	// tokens and descents count those of the current top-level item.
+	tokens, descents int
+	// cuts are offsets between top-level items, at least pieceSize apart on average.
+	cuts      []int
+	pieceSize int
+	// mistake is one that HCL would be slow to find.
+	mistake error
 }
 
-// measure checks the limits, and returns offsets that lie between top-level items.
-func measure(name string, src []byte, outermost byte) ([]int, Errors) {
-	g := gauge{src: src, open: append(make([]level, 0, 8), level{kind: outermost})}
-	for g.at < len(src) {
-		switch top := &g.open[len(g.open)-1]; top.kind {
-		case inQuotes, inHeredoc, inTemplate:
-			g.text(top)
-		default:
-			g.code(top)
-		}
-		if g.depth > MaxNesting {
-			return nil, Errorf(RangeAt(name, src, g.at), "Nested too deeply", "Blocks, brackets, strings and directives may nest %d deep.", MaxNesting)
-		}
-		if g.operators > MaxOperators {
-			return nil, Errorf(RangeAt(name, src, g.at), "Expression too long", "One expression may chain %d operators; use a list and a function such as anytrue or sum.", MaxOperators)
+func newGauge(src []byte, outermost byte) *gauge {
+	return &gauge{src: src, open: append(make([]level, 0, 8), level{kind: outermost}), pieceSize: pieceSize}
+}
+
+// measure checks the limits, to the end of the source.
+func (g *gauge) measure(name string) Errors {
+	for g.at < len(g.src) {
+		if summary, detail := g.advance(); summary != "" {
+			return Errorf(RangeAt(name, g.src, g.at), summary, "%s", detail)
 		}
 	}
-	return g.cuts, nil
+	return nil
+}
+
+// advance reads a little more, and describes the limit that this passes, if any.
+func (g *gauge) advance() (summary, detail string) {
+	switch top := &g.open[len(g.open)-1]; top.kind {
+	case inQuotes, inHeredoc, inTemplate:
+		g.text(top)
+	default:
+		g.code(top)
+	}
+	switch {
+	case g.mistake != nil:
+		return "Invalid syntax", Sentence(g.mistake)
+	case g.depth > MaxNesting:
+		return "Nested too deeply", fmt.Sprintf("Blocks, brackets, strings and directives may nest %d deep.", MaxNesting)
+	case g.operators > MaxOperators:
+		return "Expression too long", fmt.Sprintf("One expression may chain %d operators; use a list and a function such as anytrue or sum.", MaxOperators)
+	case g.tokens > MaxTokens:
+		return "Too long", fmt.Sprintf("One top-level block or template may have %d tokens; split it, or move its data to a JSON file.", MaxTokens)
+	case g.descents > MaxDescents:
+		return "Too long", fmt.Sprintf("One top-level block or template may have %d brackets, interpolations and signs; split it, or move its data to a JSON file.", MaxDescents)
+	}
+	return "", ""
 }
 
 // RangeAt returns the place of a byte of a file.
 func RangeAt(name string, src []byte, offset int) hcl.Range {
 	offset = min(offset, len(src))
 	pos := hcl.Pos{Byte: offset, Line: bytes.Count(src[:offset], []byte("\n")) + 1}
-	pos.Column = len(bytes.Runes(src[bytes.LastIndexByte(src[:offset], '\n')+1:offset])) + 1
+	pos.Column = utf8.RuneCount(src[bytes.LastIndexByte(src[:offset], '\n')+1:offset]) + 1
 	return hcl.Range{Filename: name, Start: pos, End: pos}
 }
 
@@ -74,7 +104,9 @@ func (g *gauge) next(prefix string) bool { return bytes.HasPrefix(g.src[g.at:], 
 
 func (g *gauge) push(l level) {
 	g.open = append(g.open, l)
-	g.depth++
+	if g.depth++; l.kind != inQuotes {
+		g.descents++
+	}
 }
 
 func (g *gauge) pop() {
@@ -82,161 +114,4 @@ func (g *gauge) pop() {
 	g.open = g.open[:len(g.open)-1]
 	g.depth -= 1 + top.directives
 	g.operators -= top.operators
-}
-
-func (g *gauge) skipTo(end string) bool {
-	found := bytes.Index(g.src[g.at:], []byte(end))
-	if found >= 0 {
-		g.at += found
-	}
-	return found >= 0
-}
-
-func isNameByte(c byte) bool {
-	return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_' || c >= 0x80
-}
-
-// name reads an identifier, if one starts here.
-func (g *gauge) name() []byte {
-	start := g.at
-	for ; g.at < len(g.src); g.at++ {
-		if c := g.src[g.at]; !isNameByte(c) && (g.at == start || c != '-' && (c < '0' || c > '9')) {
-			break
-		}
-	}
-	return g.src[start:g.at]
-}
-
-func (g *gauge) code(top *level) {
-	if len(g.name()) > 0 {
-		return
-	}
-	c := g.src[g.at]
-	g.at++
-	switch {
-	case c == ' ':
-	case c == '\n':
-		if len(g.open) == 1 && g.at >= (len(g.cuts)+1)*pieceSize && g.at < len(g.src) {
-			g.cuts = append(g.cuts, g.at)
-		}
-	case c == '"', c == '{':
-		g.push(level{kind: c})
-	case c == '#', c == '/' && g.next("/"):
-		if !g.skipTo("\n") {
-			g.at = len(g.src)
-		}
-	case c == '/' && g.next("*") && g.blockComment():
-	case c == '<' && g.next("<") && g.heredoc():
-	case c == ')' && top.kind == '(', c == ']' && top.kind == '[':
-		g.pop()
-	case c == '}':
-		g.closeBrace()
-	case c == '=' && (g.next("=") || g.next(">")), (c == '!' || c == '<' || c == '>') && g.next("="):
-		g.at++
-		g.operator(top)
-	case c == '=', c == ',':
-		g.operators -= top.operators
-		top.operators = 0
-	case c == '(', c == '[':
-		g.operator(top)
-		g.push(level{kind: c})
-	case bytes.IndexByte([]byte("!-+*/%<>&|?"), c) >= 0:
-		g.operator(top)
-	}
-}
-
-func (g *gauge) operator(top *level) {
-	top.operators++
-	g.operators++
-}
-
-func (g *gauge) blockComment() bool {
-	g.at++
-	if g.skipTo("*/") {
-		g.at += 2
-		return true
-	}
-	// Unclosed, so it is two operators; the limit on those bounds this search.
-	g.at--
-	return false
-}
-
-func (g *gauge) heredoc() bool {
-	start := g.at
-	if g.at++; g.next("-") {
-		g.at++
-	}
-	if marker := g.name(); len(marker) > 0 && (g.next("\n") || g.next("\r\n")) {
-		g.push(level{kind: inHeredoc, marker: marker})
-		return true
-	}
-	g.at = start
-	return false
-}
-
-// closeBrace ends a block, object or sequence, whatever brackets are open in it.
-func (g *gauge) closeBrace() {
-	for i := len(g.open) - 1; i > 0; i-- {
-		if kind := g.open[i].kind; kind == '{' || kind == inSequence {
-			for len(g.open) > i {
-				g.pop()
-			}
-			return
-		}
-	}
-}
-
-func (g *gauge) text(top *level) {
-	for g.at < len(g.src) {
-		c := g.src[g.at]
-		g.at++
-		switch c {
-		case '\\':
-			if top.kind == inQuotes {
-				g.at++
-			}
-		case '"':
-			if top.kind == inQuotes {
-				g.pop()
-				return
-			}
-		case '\n':
-			if top.kind != inHeredoc {
-				continue
-			}
-			if line, _, _ := bytes.Cut(g.src[g.at:], []byte("\n")); bytes.Equal(bytes.TrimSpace(line), top.marker) {
-				g.at += len(line)
-				g.pop()
-				return
-			}
-		case '$', '%':
-			if g.next("{") {
-				g.sequence(top, c == '%')
-				return
-			} else if g.next(string([]byte{c, '{'})) {
-				g.at += 2
-			}
-		}
-	}
-}
-
-func (g *gauge) sequence(top *level, directive bool) {
-	g.at++
-	if directive {
-		switch keyword := string(directiveKeyword(g.src[g.at:])); {
-		case keyword == "else":
-		case keyword != "endif" && keyword != "endfor":
-			top.directives++
-			g.depth++
-		case top.directives > 0:
-			top.directives--
-			g.depth--
-		}
-	}
-	g.push(level{kind: inSequence})
-}
-
-// directiveKeyword returns the word that follows "%{".
-func directiveKeyword(after []byte) []byte {
-	return (&gauge{src: bytes.TrimLeft(bytes.TrimPrefix(after, []byte("~")), " \t\r\n")}).name()
 }

@@ -85,11 +85,17 @@ func (e *Eval) equal(a, b cty.Value) cty.Value {
 	case a.IsNull() || b.IsNull():
 		// Whether a secret is set at all is no secret: recipes branch on it.
 		return cty.BoolVal(a.IsNull() == b.IsNull())
+	case a.Type() == cty.String && b.Type() == cty.String && !a.IsMarked() && !b.IsMarked():
+		return cty.BoolVal(a.AsString() == b.AsString())
 	case a.Type().IsPrimitiveType() || b.Type().IsPrimitiveType():
+		if e.steps += stepsPerValue; !a.Type().IsPrimitiveType() || !b.Type().IsPrimitiveType() {
+			e.steps += e.effort(a, b)
+		}
 		return a.Equals(b)
-	case e.needs != 0 && (!a.IsWhollyKnown() || !b.IsWhollyKnown()):
+	case e.unknown(a) || e.unknown(b):
 		return cty.DynamicVal
 	}
+	e.steps += e.effort(a, b)
 	return markIf(cty.BoolVal(fingerprint(a) == fingerprint(b)), HasSecret(a) || HasSecret(b))
 }
 
@@ -147,13 +153,16 @@ func (e *Eval) operate(op *hclsyntax.Operation, at hcl.Range, scope *Scope, oper
 		if !args[i].IsKnown() {
 			return cty.DynamicVal, nil
 		}
-		converted, err := convert.Convert(args[i], param.Type)
-		if err != nil || converted.IsNull() {
+		converted, err := coerce(args[i], param.Type)
+		if errors.Is(err, errHugeNumber) {
+			return cty.DynamicVal, Located(err, operands[i].Range(), "Invalid operand").as(BadValue)
+		} else if err != nil || converted.IsNull() {
 			return cty.DynamicVal, badValue(operands[i].Range(), "Invalid operand", "It must be a %s, not %s.%s",
 				param.Type.FriendlyName(), Describe(args[i]), joinHint(op, args[i]))
 		}
 		args[i] = converted
 	}
+	e.steps += stepsPerOperator
 	var result cty.Value
 	var err error
 	if divisor, _ := Unmark(args[len(args)-1]); (op == hclsyntax.OpDivide || op == hclsyntax.OpModulo) && divisor.AsBigFloat().Sign() == 0 {

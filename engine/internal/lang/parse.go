@@ -3,6 +3,7 @@ package lang
 import (
 	"bytes"
 	"runtime"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
@@ -36,11 +37,16 @@ func Parse[T any](name string, src []byte, digest func(*hclsyntax.Body) T) ([]T,
 	if !isASCII(src) {
 		src = []byte(escape(string(src)))
 	}
-	cuts, errs := measure(name, src, 0)
-	if errs != nil {
+	g := newGauge(src, 0)
+	if errs := g.measure(name); errs != nil {
 		return nil, errs
 	}
+	return parsePieces(name, src, g.cuts, digest)
+}
+
+func parsePieces[T any](name string, src []byte, cuts []int, digest func(*hclsyntax.Body) T) (_ []T, errs Errors) {
 	cuts = append(cuts, len(src))
+	var mistakes atomic.Int64
 	pieces, failures := make([]T, len(cuts)), make([]Errors, len(cuts))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -52,9 +58,12 @@ func Parse[T any](name string, src []byte, digest func(*hclsyntax.Body) T) ([]T,
 			if body, failures[i] = parsePiece(name, piece, from); body != nil {
 				pieces[i] = digest(body)
 			}
+			mistakes.Add(int64(len(failures[i])))
 			return nil
 		}
-		if len(cuts) == 1 {
+		if mistakes.Load() >= maxJoined {
+			break
+		} else if len(cuts) == 1 {
 			_ = parse()
 			break
 		}
@@ -86,7 +95,7 @@ func parsePiece(name string, src []byte, start hcl.Pos) (body *hclsyntax.Body, e
 // recoverAs turns a panic in HCL or cty into an error at a place.
 func recoverAs(errs *Errors, at hcl.Range) {
 	if cause := recover(); cause != nil {
-		*errs = Errorf(at, "Cannot be evaluated", "%.200v.", cause)
+		*errs = Errorf(at, cannotBeEvaluated, "%.200v.", cause)
 	}
 }
 

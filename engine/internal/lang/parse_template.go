@@ -12,8 +12,11 @@ import (
 // ParseTemplate parses a template file, whose literal text stays byte for byte.
 func ParseTemplate(name string, saved []byte) (expr Expr, errs Errors) {
 	defer recoverAs(&errs, hcl.Range{Filename: name})
+	if len(saved) > MaxSource {
+		return nil, Errorf(hcl.Range{Filename: name}, "Too long", "A template may have %d MiB.", MaxSource>>20)
+	}
 	src := hideLiterals(saved)
-	if _, errs := measure(name, src, inTemplate); errs != nil {
+	if errs := newGauge(src, inTemplate).measure(name); errs != nil {
 		return nil, errs
 	}
 	if bytes.Contains(src, []byte("%{")) {

@@ -1,6 +1,8 @@
 package lang
 
 import (
+	"errors"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -9,6 +11,8 @@ import (
 // reference evaluates expr, but leaves a lazy map uncomputed. So node.a[k].b
 // reads one attribute, and not all of node.a.
 func (e *Eval) reference(expr Expr, scope *Scope) (Ref, Errors) {
+	e.depth++
+	defer func() { e.depth-- }()
 	switch expr := expr.(type) {
 	case *hclsyntax.ScopeTraversalExpr:
 		name := expr.Traversal.RootName()
@@ -37,6 +41,7 @@ func (e *Eval) reference(expr Expr, scope *Scope) (Ref, Errors) {
 }
 
 func (e *Eval) traverse(ref Ref, steps hcl.Traversal) (_ Ref, errs Errors) {
+	e.steps += len(steps)
 	for i := 0; i < len(steps) && errs == nil; i++ {
 		switch step := steps[i].(type) {
 		case hcl.TraverseAttr:
@@ -50,14 +55,18 @@ func (e *Eval) traverse(ref Ref, steps hcl.Traversal) (_ Ref, errs Errors) {
 
 func (e *Eval) child(ref Ref, key string, at hcl.Range) (Ref, Errors) {
 	child, found, errs := e.find(ref, key, at)
-	switch {
+	switch attribute, _ := ref.Lazy.(*Attribute); {
 	case found || errs != nil:
 		return child, errs
+	case attribute != nil:
+		return child, attribute.missing(key, at)
 	case ref.Lazy != nil:
 		return child, ref.Lazy.Missing(key, at)
 	}
 	object, _ := Unmark(ref.Value)
-	return child, Errorf(at, "Unknown key", "The map has no key %q.%s", key, Choices(key, Keys(object))).as(NoSuchKey)
+	errs = Errorf(at, "Unknown key", "The map has no key %q.", key).as(NoSuchKey)
+	errs[0].hint = func() string { return Choices(key, Keys(object)) }
+	return child, errs
 }
 
 // find returns the entry of a map, if it has one.
@@ -81,6 +90,9 @@ func (e *Eval) index(ref Ref, key cty.Value, at hcl.Range) (Ref, Errors) {
 		return Ref{Value: cty.DynamicVal}, nil
 	}
 	if ref.Lazy == nil && !IsMap(ref.Value.Type()) {
+		if _, err := toNumber(key); errors.Is(err, errHugeNumber) {
+			return ref, Located(err, at, "Invalid index").as(BadValue)
+		}
 		value, diags := hcl.Index(ref.Value, key, &at)
 		e.secret = e.secret || ref.Value.HasMark(secretMark)
 		return Ref{Value: markIf(value, key.HasMark(secretMark))}, FromHCL(diags, BadValue)

@@ -32,14 +32,16 @@ func (e *Eval) template(expr Expr, scope *Scope) (cty.Value, Errors) {
 		return cty.DynamicVal, errs
 	}
 	// Pieces that are each normal may not be when they are joined.
-	return markIf(String(Unescape(string(out.text))), out.secret), nil
+	return e.admit(markIf(String(Unescape(string(out.text))), out.secret), expr)
 }
 
 // write adds expr to out. Directives write straight to it, and build no values.
 func (e *Eval) write(out *page, expr Expr, scope *Scope) (errs Errors) {
-	if len(out.text) > MaxString && e.stopped == nil {
-		e.stopped = Errorf(expr.Range(), "String too long", "A string or a rendered template may hold %d MiB.", MaxString>>20)
+	if errs := e.spend(1, expr); errs != nil {
+		return errs
 	}
+	e.depth++
+	defer func() { e.depth-- }()
 	switch expr := expr.(type) {
 	case *hclsyntax.TemplateExpr:
 		for _, part := range expr.Parts {
@@ -73,6 +75,9 @@ func (e *Eval) write(out *page, expr Expr, scope *Scope) (errs Errors) {
 		}
 		errs = badValue(expr.Range(), "Cannot be put in a string", "%s %s", Sentence(err), hint)
 		errs[0].ByName = true
+	}
+	if e.checkSize(size{bytes: len(out.text) + len(text)}, expr); e.stopped != nil {
+		return e.stopped
 	}
 	out.text = append(out.text, text...)
 	return errs

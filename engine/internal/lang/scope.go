@@ -181,6 +181,7 @@ func (r *Record) Value(e *Eval) (cty.Value, Errors) {
 	if errs != nil {
 		return cty.DynamicVal, errs
 	}
+	e.steps += len(values) * stepsPerValue
 	return cty.ObjectVal(values), nil
 }
 

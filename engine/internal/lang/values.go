@@ -1,11 +1,8 @@
 package lang
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math/big"
 	"slices"
@@ -63,18 +60,6 @@ func Describe(value cty.Value) string {
 	default:
 		return "a " + t.FriendlyName()
 	}
-}
-
-// maxExponent keeps a number short enough to print: about 1,200 digits.
-const maxExponent = 4096
-
-var errHugeNumber = errors.New("the number is infinite, or has over a thousand digits")
-
-func checkNumber(number *big.Float) error {
-	if exponent := number.MantExp(nil); number.IsInf() || exponent > maxExponent || exponent < -maxExponent {
-		return errHugeNumber
-	}
-	return nil
 }
 
 // scalarText returns a known, unmarked string, number or bool as escaped text.
@@ -150,11 +135,7 @@ func FromPlain(value any) (cty.Value, error) {
 		if whole, err := value.Int64(); err == nil {
 			return cty.NumberIntVal(whole), nil
 		}
-		number, err := cty.ParseNumberVal(value.String())
-		if err == nil {
-			err = checkNumber(number.AsBigFloat())
-		}
-		return number, err
+		return toNumber(cty.StringVal(value.String()))
 	case []any:
 		list := make([]cty.Value, len(value))
 		for i, element := range value {
@@ -191,30 +172,3 @@ func Strings(texts []string) cty.Value {
 
 // Keys returns the sorted keys of a known, unmarked map or object.
 func Keys(value cty.Value) []string { return slices.Sorted(maps.Keys(value.AsValueMap())) }
-
-// DecodeJSON reads one JSON value. On an error, offset says where it is.
-func DecodeJSON(data []byte) (value cty.Value, offset int, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var decoded any
-	if err = decoder.Decode(&decoded); err == nil {
-		if _, end := decoder.Token(); !errors.Is(end, io.EOF) {
-			return cty.NilVal, int(decoder.InputOffset()), errors.New("there is more after the JSON value")
-		}
-		value, err = FromPlain(decoded)
-		return value, 0, err
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return cty.NilVal, max(int(syntax.Offset)-1, 0), err
-	}
-	return cty.NilVal, len(bytes.TrimSpace(data)), errors.New("the JSON ends too early")
-}
-
-// ParseJSON reads the text of a .json file, as [DecodeText] returned it.
-func ParseJSON(name string, src []byte) (cty.Value, Errors) {
-	value, offset, err := DecodeJSON(src)
-	if err != nil {
-		return value, Located(err, RangeAt(name, src, offset), "Invalid JSON")
-	}
-	return value, nil
-}

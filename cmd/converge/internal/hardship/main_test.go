@@ -6,9 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -97,19 +95,39 @@ func measured(t *testing.T, s *resourcetest.Site, wantStatus int, mostMiB int64,
 	cmd := exec.CommandContext(ctx, "converge", args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, &output, &output
 	cmd.Env = append(os.Environ(), "CONVERGE_STATE_DIR="+filepath.Join(s.Dir, "../state"))
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	state := cmd.ProcessState
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss >> 10
-	if runtime.GOOS == "darwin" { // It counts bytes.
-		peak >>= 10
-	}
+	peaks := make(chan int64)
+	go func() { peaks <- peakMiB(cmd.Process.Pid) }()
+	_ = cmd.Wait()
+	state, peak := cmd.ProcessState, <-peaks
 	t.Logf("%.2f s of CPU, %d MiB", (state.UserTime() + state.SystemTime()).Seconds(), peak)
 	if diff := cmp.Diff(wantStatus, state.ExitCode()); diff != "" || peak > mostMiB {
 		t.Errorf("%d MiB of at most %d; exit status (-want +got):\n%s%.2000s", peak, mostMiB, diff, output)
 	}
 	return string(output)
+}
+
+// peakMiB watches a process until it ends. Its resource usage would not do, as
+// that starts from the peak of the process that started it.
+func peakMiB(pid int) int64 {
+	var kiB int64
+	for ; ; time.Sleep(5 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		_, figure, _ := strings.Cut(string(status), "VmHWM:")
+		if _, err := fmt.Sscan(figure, &kiB); err != nil {
+			return kiB >> 10
+		}
+	}
+}
+
+// onlyOnce keeps a heavy test from running again under the race detector, which
+// does not reach the binary, or in the container.
+func onlyOnce(t *testing.T) {
+	if testing.Short() || os.Getenv("CONVERGE_TEST_CONTAINER") != "" {
+		t.Skip("make test runs it")
+	}
 }
 
 // tail keeps the last mebibyte or two that were written to it.

@@ -77,9 +77,7 @@ func TestADaemonOutlivesTheRun(t *testing.T) {
 }
 
 func TestFloodsOfOutputTakeLittleMemory(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the race detector does not reach the binary")
-	}
+	onlyOnce(t)
 	for name, c := range map[string]struct {
 		site, want string
 		status     int
