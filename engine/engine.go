@@ -54,6 +54,13 @@ type Config struct {
 	AttributesFile string
 	// Set has assignments such as "app.port=8080", which beat every level.
 	Set []string
+	// Amend has, by type and then by property, JSON values that replace what every
+	// resource of that type declares. "action" counts as a property.
+	Amend map[string]map[string]string
+
+	// CopyOf, on a node, says that the site is a copy of the [Parcel] that a
+	// controller made. It is the controller's [Cluster.Identity].
+	CopyOf string
 }
 
 // CompileError is the mistakes in a site.
@@ -93,7 +100,10 @@ func (c Config) compileOptions() (_ Config, options compile.Options, err error) 
 		FS: c.FS, Path: filepath.ToSlash(c.Path), Functions: c.Functions, Decrypt: c.Decrypt,
 		Facts:    host.NewFacts(host.New(c.Dir, "").Reader()),
 		NodeName: c.NodeName, Environment: c.Environment, RunList: c.RunList,
-		NodeJSONName: c.AttributesFile, Set: c.Set,
+		NodeJSONName: c.AttributesFile, Set: c.Set, Amend: c.Amend,
+	}
+	if c.CopyOf != "" {
+		options.CookbookPath = []string{"cookbooks"}
 	}
 	if c.AttributesFile != "" {
 		if options.NodeJSON, err = os.ReadFile(c.AttributesFile); err != nil {
@@ -132,6 +142,9 @@ func (c Config) onDisk() bool {
 // identity names the site in the journal. Sites that share a Dir must differ
 // in it, or one would drop the notifications of the other.
 func (c Config) identity() string {
+	if c.CopyOf != "" {
+		return c.CopyOf
+	}
 	dir, name := c.Dir, c.Path
 	if path, err := filepath.Abs(c.Path); err == nil && c.onDisk() {
 		dir, name = filepath.Split(path)

@@ -61,7 +61,7 @@ func (c *applyCommand) Validate(parsed *kong.Context) error {
 func (c *applyCommand) once(ctx context.Context) error {
 	config := c.config(c.Site)
 	options := engine.Options{WhyRun: c.WhyRun, Only: c.Only, StateDir: c.StateDir, LockTimeout: time.Duration(c.LockTimeout)}
-	changed, err := c.reporting(func(handlers []events.Handler) (outcome, error) {
+	changed, err := c.reporting(ctx, func(handlers []events.Handler) (outcome, error) {
 		if options.Handlers = handlers; c.Nodes != "" {
 			return c.applyOn(ctx, c.Nodes, fleet.ApplyOptions{Config: config, Options: options, Keys: c.keysOnNodes(), Private: c.Identity})
 		}
@@ -81,8 +81,8 @@ type outcome struct {
 }
 
 // reporting does a run with the formatters open, and returns what is left to say.
-func (f outputFlags) reporting(run func([]events.Handler) (outcome, error)) (changed bool, _ error) {
-	out, err := openOutputs(f.Formatter)
+func (f outputFlags) reporting(ctx context.Context, run func([]events.Handler) (outcome, error)) (changed bool, _ error) {
+	out, err := openOutputs(ctx, f.Formatter)
 	if err != nil {
 		return false, usageError{err}
 	}

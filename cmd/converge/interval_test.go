@@ -30,7 +30,8 @@ func TestRunningForEverStaysFlat(t *testing.T) {
 		runs = 300
 	}
 	dir := t.TempDir()
-	command := &applyCommand{Formatter: []string{"json=" + filepath.Join(dir, "run.json")}}
+	command := &applyCommand{}
+	command.Formatter = []string{"json=" + filepath.Join(dir, "run.json")}
 	command.Site, command.StateDir, command.Interval = filepath.Join(dir, "site.hcl"), filepath.Join(dir, "state"), 1
 	quiet, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err != nil {

@@ -77,6 +77,9 @@ func (p *pass) checkResource(b *block, names []string) {
 		p.unknownType(b)
 		return
 	}
+	if p.options.Amend != nil {
+		p.amend(b)
+	}
 	if b.get("for_each") != nil {
 		names = append(slices.Clip(names), "each")
 		if b.get("name") == nil {

@@ -41,6 +41,10 @@ type Options struct {
 	NodeJSONName string
 	// Set is assignments such as "app.port=8080".
 	Set []string
+	// CookbookPath, if not nil, replaces the site's.
+	CookbookPath []string
+	// Amend has, by type and argument, JSON values to give every resource of the type.
+	Amend map[string]map[string]string
 
 	// test, if set, stands in for the secrets, and adds attributes and data bags.
 	test *testCase
@@ -58,6 +62,7 @@ type Site struct {
 	files      *files
 	library    *lang.Library
 	attributes *watchedNode
+	facts      *lazyFacts
 	// root has node and facts.
 	root *lang.Scope
 
@@ -110,11 +115,11 @@ func start(ctx context.Context, options Options, files *files) (*pass, *lang.Sco
 		kinds: map[string]*kind{}, included: map[string]bool{}, collected: map[string]*lang.Thunk{},
 	}
 	s.own = &cookbook{site: s, name: siteCookbook, dir: path.Dir(options.Path)}
-	facts := &lazyFacts{source: options.Facts, hint: " `converge facts` lists them."}
+	s.facts = &lazyFacts{source: options.Facts, hint: " `converge facts` lists them."}
 	if options.test != nil {
-		facts.hint = " A test has only the facts that it gives, and a few of a Debian machine."
+		s.facts.hint = " A test has only the facts that it gives, and a few of a Debian machine."
 	}
-	withFacts := (*lang.Scope)(nil).InCookbook(s.own).With("facts", lang.Ref{Lazy: facts})
+	withFacts := (*lang.Scope)(nil).InCookbook(s.own).With("facts", lang.Ref{Lazy: s.facts})
 	s.root = withFacts.With("node", lang.Ref{Lazy: s.attributes})
 	s.library.SetRoot(s.root)
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -145,9 +146,12 @@ type lazyFacts struct {
 	// hint ends the error for a fact that there is not.
 	hint   string
 	values memo[cty.Value]
+	// read is set once the site depends on a fact.
+	read atomic.Bool
 }
 
 func (f *lazyFacts) Child(e *lang.Eval, name string) (lang.Ref, bool, lang.Errors) {
+	f.read.Store(true)
 	value, err := f.values.get(name, func() (cty.Value, error) {
 		if !slices.Contains(f.source.Names(), name) {
 			return cty.DynamicVal, nil
@@ -180,6 +184,7 @@ func (f *lazyFacts) Missing(name string, at hcl.Range) lang.Errors {
 
 // factText returns a fact that is a string, or nothing.
 func (s *Site) factText(name string) (text string) {
+	s.facts.read.Store(true)
 	if data, err := s.options.Facts.Get(context.Background(), name); err == nil {
 		_ = json.Unmarshal(data, &text)
 	}

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"io/fs"
 	"path"
 	"slices"
 
@@ -15,6 +16,8 @@ type manifest struct {
 	runList      []runItem
 	depends      []dependency
 	cookbookPath []string
+	// mirror has more paths of the site that nodes need.
+	mirror []string
 
 	roles        map[string]*role
 	environments map[string]*environment
@@ -64,10 +67,18 @@ func (p *pass) readManifest(scope *lang.Scope) bool {
 		inventory: inventory.New(p.options.NodeName), nodeBlocks: map[string][]*nodeBlock{},
 		ownRecipe: &block{},
 	}
-	p.conforms(file, shape{noun: "the site file", arguments: []string{"run_list", "cookbook_path", "depends"}, anyBlock: true})
+	p.conforms(file, shape{noun: "the site file", arguments: []string{"run_list", "cookbook_path", "mirror", "depends"}, anyBlock: true})
 	p.runList = p.readRunList(file, scope)
 	p.depends = p.readDepends(file, scope)
-	read(p, file, "cookbook_path", scope, &p.cookbookPath)
+	if read(p, file, "cookbook_path", scope, &p.cookbookPath); p.options.CookbookPath != nil {
+		p.cookbookPath = p.options.CookbookPath
+	}
+	read(p, file, "mirror", scope, &p.mirror)
+	for _, name := range p.mirror {
+		if _, err := p.files.fs.Stat(path.Join(p.own.dir, name)); p.options.CookbookPath == nil && (err != nil || !fs.ValidPath(path.Clean(name)) || path.Clean(name) == ".") {
+			p.errorf(file.placeOf("mirror"), "Invalid mirror", "%q is not a file or folder inside the site's folder.", name)
+		}
+	}
 
 	for _, b := range file.blocks {
 		switch _, isLevel := attributeLevel(b.keyword); {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -22,21 +23,33 @@ type Example struct {
 	t *testing.T
 }
 
+// New returns a site of a test's own.
+func New(t *testing.T, files resourcetest.Files) Example {
+	t.Helper()
+	resourcetest.InContainer(t)
+	return Example{resourcetest.NewSite(t, nil, files), t}
+}
+
 // Copy copies the example in the current folder.
 func Copy(t *testing.T) Example {
 	t.Helper()
-	resourcetest.InContainer(t)
-	site := resourcetest.NewSite(t, nil, nil)
-	if err := os.CopyFS(site.Dir, os.DirFS(".")); err != nil {
+	e := New(t, nil)
+	if err := os.CopyFS(e.Dir, os.DirFS(".")); err != nil {
 		t.Fatal(err)
 	}
-	return Example{site, t}
+	return e
 }
 
 // Converge runs converge apply with more arguments.
 func (e Example) Converge(args ...string) resourcetest.Result {
 	e.t.Helper()
-	cmd := exec.Command("converge", append([]string{"apply", "--formatter=json"}, args...)...)
+	return e.Command("apply", args...)
+}
+
+// Command runs any command of converge that sends events.
+func (e Example) Command(name string, args ...string) resourcetest.Result {
+	e.t.Helper()
+	cmd := exec.Command("converge", append([]string{name, "--formatter=json"}, args...)...)
 	cmd.Dir = e.Dir
 	output, err := cmd.Output()
 	var stream []events.Event
@@ -47,7 +60,9 @@ func (e Example) Converge(args ...string) resourcetest.Result {
 			e.t.Fatalf("%v: %s", err, line)
 		}
 		stream = append(stream, event)
-		report.Handle(event)
+		if event.Node == "" {
+			report.Handle(event)
+		}
 	}
 	return resourcetest.NewResult(e.t, report, err, stream)
 }
@@ -66,4 +81,15 @@ func (e Example) ConvergeFromClean(args ...string) {
 		e.t.Errorf("why-run was wrong (-predicted +real):\n%s", diff)
 	}
 	e.Converge(args...).Unchanged()
+}
+
+// Outcomes returns "NODE OUTCOME" for the nodes of a fleet run, sorted.
+func Outcomes(result resourcetest.Result) (outcomes []string) {
+	for _, e := range result.Events {
+		if e.Kind == events.NodeFinished {
+			outcomes = append(outcomes, e.Node+" "+string(e.Outcome))
+		}
+	}
+	slices.Sort(outcomes)
+	return outcomes
 }
