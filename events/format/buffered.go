@@ -93,8 +93,7 @@ func (b *buffered) flush() {
 func (b *buffered) end() error {
 	b.step(func() {
 		b.closed = true
-		b.pending = b.renderer.finish(b.pending)
-		b.flush()
+		b.err = b.output.keep(b.renderer.finish(b.pending))
 	})
 	b.mu.Lock()
 	defer b.mu.Unlock()

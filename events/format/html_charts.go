@@ -40,6 +40,8 @@ func (r *report) timing() {
 
 // totals charts the groups that took longest, if there is a choice.
 func (r *report) totals(title string, groups []*record.Group) {
+	// A custom type has no time of its own.
+	groups = slices.DeleteFunc(groups, func(g *record.Group) bool { return g.Seconds == 0 })
 	if len(groups) < 2 {
 		return
 	}

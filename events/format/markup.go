@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/converge/converge/events"
@@ -18,7 +19,20 @@ func (d *document) render(out []byte, e *events.Event) []byte {
 	return out
 }
 
-func (d *document) finish(out []byte) []byte { return d.write(out, d.runs) }
+// finish makes room first: growing by steps would copy megabytes several times.
+func (d *document) finish(out []byte) []byte {
+	const perAction, perChange = 200, 400
+	size := 0
+	for _, run := range d.runs {
+		for _, a := range run.Actions {
+			size += perAction
+			for _, change := range a.Changes() {
+				size += perChange + len(change.Diff)
+			}
+		}
+	}
+	return d.write(slices.Grow(out, size), d.runs)
+}
 
 // tags is markup of our own. Only a constant becomes one without a conversion.
 type tags string

@@ -106,7 +106,7 @@ func (p *plugin) finish() error {
 	leftover, _ := p.unread.Read(make([]byte, 1)) // The other end is closed.
 	switch {
 	case errors.Is(cut, errBehind):
-		return fmt.Errorf("it fell %d MiB behind, and got no more events", maxBacklog>>20)
+		return errors.New("it fell 64 MiB behind, and got no more events")
 	case late != nil:
 		return fmt.Errorf("%w, and was killed", late)
 	case output == nil && p.status == nil && (leftover > 0 || input.finish(opts) != nil):

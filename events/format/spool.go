@@ -20,7 +20,7 @@ const (
 	busyFactor = 12
 )
 
-var errBehind = fmt.Errorf("its reader fell %d MiB behind, so the output stops short", maxBacklog>>20)
+var errBehind = errors.New("its reader fell 64 MiB behind, so the output stops short")
 
 // spool is a writer that never blocks: it queues what it is given, and writes it
 // in the background.
@@ -44,20 +44,28 @@ func newSpool(w io.Writer, piece int) *spool {
 
 // Write takes all of data or, after any failure, none.
 func (s *spool) Write(data []byte) (int, error) {
+	if err := s.keep(bytes.Clone(data)); err != nil {
+		return 0, err
+	}
+	return len(data), nil
+}
+
+// keep queues data itself, which the caller must not use again.
+func (s *spool) keep(data []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err == nil && s.backlog >= maxBacklog {
 		s.err = errBehind
 	}
 	if s.err != nil {
-		return 0, s.err
+		return s.err
 	}
-	s.queue, s.backlog = slices.AppendSeq(s.queue, slices.Chunk(bytes.Clone(data), s.piece)), s.backlog+len(data)
+	s.queue, s.backlog = slices.AppendSeq(s.queue, slices.Chunk(data, s.piece)), s.backlog+len(data)
 	if s.emptied == nil {
 		s.emptied = make(chan struct{})
 		go s.drain()
 	}
-	return len(data), nil
+	return nil
 }
 
 func (s *spool) drain() {
