@@ -16,7 +16,7 @@ func FuzzRange(f *testing.F) {
 	bigNumber := regexp.MustCompile(`\d{4}`)
 	f.Fuzz(func(t *testing.T, nodeRange string) {
 		// Large expansions are slow and reach no other code.
-		if _, err := parse(nodeRange, true); err == nil && bigNumber.MatchString(nodeRange) {
+		if _, err := New("").parse(nodeRange, rangeUse{declaring: true}); err == nil && bigNumber.MatchString(nodeRange) {
 			t.Skip()
 		}
 		inv := fixture(t)

@@ -1,5 +1,5 @@
-// Package inventory holds node names and their groups, and resolves xCAT node
-// ranges against them.
+// Package inventory holds node names, their groups and xCAT's tables, and
+// resolves xCAT node ranges against them.
 //
 // A range is a comma-separated union of terms:
 //
@@ -10,6 +10,8 @@
 //	web1+3                  web1 and the three after it
 //	7                       node7
 //	/web.*                  a regular expression that matches whole node names
+//	nodetype.arch==x86_64   an attribute test; also =, !=, =~ and !~
+//	^file                   a range on each line; only on the command line
 //	a@b                     the nodes in both; binds tighter than the comma
 //	-a                      excluded, wherever it stands among its siblings
 //	(a,b)                   grouping
@@ -21,6 +23,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Node describes one machine.
@@ -32,78 +35,123 @@ type Node struct {
 	Labels      map[string]string
 }
 
-// Inventory is a set of nodes and their groups. Declare must not run
-// concurrently with any other call; Select and Groups only read.
+// Inventory is a set of nodes and their groups, and perhaps xCAT's tables about
+// them. LoadTables, Disclose and Declare build it. The other methods only read,
+// and are safe for concurrent use once it is built.
 type Inventory struct {
 	self   string
 	nodes  map[string][]string // each member's groups, in order of declaration
 	groups map[string]set
+
+	tables
+	// lasting has the conditions of declarations, dynamic groups and site.excludenodes.
+	lasting []*condition
+	// excerpt is set if the tables are one.
+	excerpt   *excerpt
+	templates func() ([]string, error)
+
+	aliases func() (map[string]string, error)
+	clients func() (map[string][]Client, error)
+	shared  func() (sharedFiles, error)
 }
 
 // New returns an empty inventory. The node being converged, self, is not a
 // member until a declaration names it or matches it.
 func New(self string) *Inventory {
-	return &Inventory{self: self, nodes: map[string][]string{}, groups: map[string]set{}}
+	inv := &Inventory{self: self, nodes: map[string][]string{}, groups: map[string]set{}}
+	inv.aliases, inv.clients, inv.shared = sync.OnceValues(inv.findAliases), sync.OnceValues(inv.findClients), sync.OnceValues(inv.makeSharedFiles)
+	return inv
 }
 
+// Len returns the number of nodes.
+func (inv *Inventory) Len() int { return len(inv.nodes) }
+
+const nameRule = `cannot be used in a node range: use letters, digits, "_", "." and, inside the name, "-"`
+
 // Declare adds the nodes of a range to the inventory and to groups, and returns
-// their names in natural order. Names create nodes. A known group, "all" and a
-// regular expression only match: the members so far and, for the last two,
-// self. After an error the inventory is unchanged.
+// their names in natural order. Names create nodes. A known group, "all", a
+// regular expression and an attribute test only match: the members so far and,
+// but for a group, self. After an error the nodes and groups are unchanged.
 func (inv *Inventory) Declare(nodeRange string, groups []string) ([]string, error) {
 	for _, group := range groups {
 		if !validName(group) {
-			return nil, fmt.Errorf(`group %s cannot be used in a node range: use letters, digits, "_", "." and, inside the name, "-"`, quote(group))
+			return nil, fmt.Errorf("group %s %s", quote(group), nameRule)
 		}
 	}
-	tree, err := parse(nodeRange, true)
+	tree, err := inv.parse(nodeRange, rangeUse{declaring: true, lasting: true})
 	if err != nil {
 		return nil, err
 	}
 	r := resolver{inv: inv, declaring: true}
-	names := r.resolve(tree)
-
+	names := r.resolve(tree).sorted()
+	if r.err != nil {
+		return nil, r.err
+	}
 	for _, name := range names {
 		if _, ok := inv.nodes[name]; !ok {
 			inv.nodes[name] = nil
 		}
 	}
 	for _, group := range groups {
-		// Even an empty group is known, or a later mention would create a node of its name.
-		members := inv.groups[group]
-		if members == nil {
-			members = make(set, len(names))
-			inv.groups[group] = members
-		}
-		for _, name := range names {
-			if !members[name] {
-				members[name] = true
-				inv.nodes[name] = append(inv.nodes[name], group)
-			}
-		}
+		inv.join(group, names...)
 	}
 	return names, nil
 }
 
-// Select returns the members that a range stands for, in natural order (web2
-// before web10). An unknown name is an error, even in an exclusion, where a
-// typo would widen the selection. An empty result is not.
+// join adds nodes to a group. Even an empty group is known, or a later mention
+// would create a node of its name.
+func (inv *Inventory) join(group string, nodes ...string) {
+	members := inv.groups[group]
+	if members == nil {
+		members = make(set, len(nodes))
+		inv.groups[group] = members
+	}
+	for _, name := range nodes {
+		if !members[name] {
+			members[name] = true
+			inv.nodes[name] = append(inv.nodes[name], group)
+		}
+	}
+}
+
+// Select returns the members that a range stands for, less site.excludenodes, in
+// natural order (web2 before web10). An unknown name is an error, even in an
+// exclusion, where a typo would widen the selection. An empty result is not.
 func (inv *Inventory) Select(nodeRange string) ([]string, error) {
-	tree, err := parse(nodeRange, false)
+	return inv.SelectWithFiles(nodeRange, nil)
+}
+
+// SelectWithFiles is Select for a range on the command line, which may have
+// ^file. readFile is such as [os.ReadFile].
+func (inv *Inventory) SelectWithFiles(nodeRange string, readFile func(name string) ([]byte, error)) ([]string, error) {
+	tree, err := inv.parse(nodeRange, rangeUse{readFile: readFile})
 	if err != nil {
 		return nil, err
 	}
 	r := resolver{inv: inv}
-	names := r.resolve(tree)
+	selected := r.resolve(tree)
 	if len(r.unknown) > 0 {
 		return nil, fmt.Errorf("node range %s: unknown nodes or groups: %s", quote(nodeRange), firstFew(r.unknown.sorted()))
 	}
-	return names, nil
+	if inv.excluded != nil {
+		for name := range r.resolve(inv.excluded) {
+			delete(selected, name)
+		}
+	}
+	return selected.sorted(), r.err
 }
 
-// Groups returns a node's groups in order of declaration, without repeats.
+// Groups returns a node's groups without repeats: in order of declaration, and
+// then the dynamic ones. A test that cannot be evaluated is not met.
 func (inv *Inventory) Groups(node string) []string {
-	return slices.Clone(inv.nodes[node])
+	groups, member := inv.nodes[node]
+	groups = slices.Clone(groups)
+	for _, group := range inv.dynamic {
+		if met, _ := inv.meets(node, group.conditions...); met && member && !slices.Contains(groups, group.name) {
+			groups = append(groups, group.name)
+		}
+	}
+	return groups
 }
 
 func firstFew(names []string) string {

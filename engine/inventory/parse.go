@@ -16,31 +16,43 @@ const (
 )
 
 type (
-	expr         any // one of the four below
+	expr         any // a *condition, or one of the four below
 	union        struct{ include, exclude []expr }
 	intersection []expr
 	matcher      func(name string) bool
 	word         struct {
 		text    string
 		pattern pattern
-		names   []string // filled in by the resolver
 	}
 )
 
-type parser struct {
-	source    string
-	text      string // source without its quotes, which xCAT ignores
+// rangeUse says what a range is for.
+type rangeUse struct {
 	declaring bool
-	pos       int
-	names     uint64
+	// lasting is set if it shapes the inventory.
+	lasting bool
+	// readFile, if set, allows ^file.
+	readFile func(name string) ([]byte, error)
+}
+
+type parser struct {
+	inv *Inventory
+	rangeUse
+	source string
+	text   string // source without its quotes, which xCAT ignores
+	pos    int
+	names  uint64
 }
 
 // parse checks a range and its size without expanding it.
-func parse(source string, declaring bool) (expr, error) {
-	text := strings.ReplaceAll(strings.ReplaceAll(source, `"`, ""), "'", "")
-	p := &parser{source: source, text: text, declaring: declaring}
+func (inv *Inventory) parse(source string, use rangeUse) (expr, error) {
+	return (&parser{inv: inv, rangeUse: use, source: source}).whole()
+}
+
+func (p *parser) whole() (expr, error) {
+	p.text = strings.ReplaceAll(strings.ReplaceAll(p.source, `"`, ""), "'", "")
 	tree, err := p.union(0)
-	if err == nil && p.pos < len(text) {
+	if err == nil && p.pos < len(p.text) {
 		return nil, p.unexpected(p.pos)
 	}
 	return tree, err
@@ -71,8 +83,11 @@ func (p *parser) operand(depth int) (expr, error) {
 	case p.accept('/'):
 		return p.regexp()
 	case p.accept('^'):
-		return nil, p.errorf(p.pos-1, "reading a range from a file (^file) is not supported")
+		return p.file()
 	case !p.accept('('):
+		if _, operator, rest := cutCondition(p.text[p.pos:]); operator != "" {
+			return p.condition(operator, rest)
+		}
 		return p.word()
 	case depth == maxDepth:
 		return nil, p.errorf(p.pos-1, "parentheses are nested more than %d deep", maxDepth)
@@ -144,8 +159,6 @@ func (p *parser) accept(c byte) bool {
 func (p *parser) unexpected(pos int) error {
 	c, _ := utf8.DecodeRuneInString(p.text[pos:])
 	switch {
-	case c == '=' || strings.HasPrefix(p.text[pos:], "!=") || strings.HasPrefix(p.text[pos:], "!~"):
-		return p.errorf(pos, "attribute tests (table.column==value) are not supported")
 	case c == '*' || c == '?':
 		return p.errorf(pos, `unexpected %q: match names with a regular expression, such as "/web.*"`, string(c))
 	case pos > 0 && isNameRune(c) && strings.IndexByte(blanks, p.text[pos-1]) >= 0:

@@ -1,6 +1,9 @@
 package inventory
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A set maps a name to whether it counts. False marks a name that is not a node
 // and that only a matcher found: it can be excluded or intersected, as in
@@ -25,12 +28,14 @@ type resolver struct {
 	inv       *Inventory
 	declaring bool
 	unknown   set // names in the range that are neither nodes nor groups
+	names     map[*word][]string
+	err       error // of the first attribute that could not be evaluated
 }
 
-func (r *resolver) resolve(tree expr) []string {
-	r.unknown = set{}
+func (r *resolver) resolve(tree expr) set {
+	r.unknown, r.names = set{}, map[*word][]string{}
 	r.lookUp(tree)
-	return r.eval(tree).sorted()
+	return r.eval(tree)
 }
 
 // lookUp expands every word first, so that a matcher sees all the new names
@@ -48,14 +53,15 @@ func (r *resolver) lookUp(e expr) {
 	case *word:
 		// An existing name wins over its reading as a range.
 		if r.known(e.text) {
-			e.names = []string{e.text}
+			r.names[e] = []string{e.text}
 			return
 		}
-		e.names = e.pattern.expand()
-		for i, name := range e.names {
+		names := e.pattern.expand()
+		r.names[e] = names
+		for i, name := range names {
 			if isNumber(name) && !r.known(name) {
 				name = "node" + name
-				e.names[i] = name
+				names[i] = name
 			}
 			if !r.known(name) {
 				r.unknown[name] = true
@@ -98,8 +104,10 @@ func (r *resolver) eval(e expr) set {
 		}
 	case matcher:
 		r.match(out, e)
+	case *condition:
+		r.matchConditions(out, e)
 	case *word:
-		for _, name := range e.names {
+		for _, name := range r.names[e] {
 			r.addName(out, name)
 		}
 	}
@@ -116,9 +124,20 @@ func (r *resolver) addName(out set, name string) {
 		for member := range members {
 			out[member] = true
 		}
+		if conditions := r.inv.conditionsOf(name); conditions != nil {
+			r.matchConditions(out, conditions...)
+		}
 	default:
 		out[name] = true
 	}
+}
+
+func (r *resolver) matchConditions(out set, conditions ...*condition) {
+	r.match(out, func(name string) bool {
+		met, err := r.inv.meets(name, conditions...)
+		r.err = cmp.Or(r.err, err)
+		return met
+	})
 }
 
 func (r *resolver) match(out set, matches matcher) {
