@@ -58,6 +58,7 @@ type GuardContext interface {
 
 // Env is the site around a resource.
 type Env interface {
+	Site
 	// Node is the node being converged.
 	Node() inventory.Node
 	// Known reports whether these properties have their values yet. At compile

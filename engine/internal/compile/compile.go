@@ -41,6 +41,8 @@ type Options struct {
 	NodeJSONName string
 	// Set is assignments such as "app.port=8080".
 	Set []string
+	// TablesDir, if set, replaces the site's xcat_tables.
+	TablesDir string
 	// CookbookPath, if not nil, replaces the site's.
 	CookbookPath []string
 	// Amend has, by type and argument, JSON values to give every resource of the type.

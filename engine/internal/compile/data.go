@@ -24,6 +24,7 @@ func (p *pass) addFunctions() {
 		return bags.get(bag, func() (cty.Value, error) { return site.dataBag(bag) })
 	}))
 	p.library.Add("secret", site.secretFunction())
+	site.addTableFunctions()
 	p.library.Add("nodes", textFunction(func(e *lang.Eval, nodeRange string) (cty.Value, error) {
 		if e.Context.Value(listingNodes{}) != nil {
 			return site.listNodes(nodeRange, func(name string) (cty.Value, error) { return cty.ObjectVal(site.nodeFields(name)), nil })
@@ -74,7 +75,7 @@ func (s *Site) dataBag(bag string) (cty.Value, error) {
 	return cty.ObjectVal(items), nil
 }
 
-// listingNodes marks the context in which nodes() evaluates normal attributes.
+// listingNodes has, in a context, the node whose normal attributes nodes() evaluates.
 // A nodes() call in those lists nodes without theirs, or it would never end.
 type listingNodes struct{}
 
@@ -122,7 +123,7 @@ func (s *Site) nodeValue(ctx context.Context, name string) (cty.Value, error) {
 	if n.normal != nil {
 		tree := &lang.Attribute{}
 		tree.Define(append(n.automatic(), n.normal...).in(s.own.scope().With("node", lang.Ref{Lazy: tree})))
-		e := &lang.Eval{Context: context.WithValue(ctx, listingNodes{}, true), Library: s.library}
+		e := &lang.Eval{Context: context.WithValue(ctx, listingNodes{}, name), Library: s.library}
 		if errs := tree.Settle(e); errs != nil {
 			return cty.NilVal, errs
 		}

@@ -16,6 +16,8 @@ type manifest struct {
 	runList      []runItem
 	depends      []dependency
 	cookbookPath []string
+	// tablesDir is the folder of xCAT tables as it is written, or empty.
+	tablesDir string
 	// mirror has more paths of the site that nodes need.
 	mirror []string
 
@@ -67,7 +69,7 @@ func (p *pass) readManifest(scope *lang.Scope) bool {
 		inventory: inventory.New(p.options.NodeName), nodeBlocks: map[string][]*nodeBlock{},
 		ownRecipe: &block{},
 	}
-	p.conforms(file, shape{noun: "the site file", arguments: []string{"run_list", "cookbook_path", "mirror", "depends"}, anyBlock: true})
+	p.conforms(file, shape{noun: "the site file", arguments: []string{"run_list", "cookbook_path", "mirror", "depends", "xcat_tables"}, anyBlock: true})
 	p.runList = p.readRunList(file, scope)
 	p.depends = p.readDepends(file, scope)
 	if read(p, file, "cookbook_path", scope, &p.cookbookPath); p.options.CookbookPath != nil {
@@ -79,6 +81,7 @@ func (p *pass) readManifest(scope *lang.Scope) bool {
 			p.errorf(file.placeOf("mirror"), "Invalid mirror", "%q is not a file or folder inside the site's folder.", name)
 		}
 	}
+	p.readTables(file, scope)
 
 	for _, b := range file.blocks {
 		switch _, isLevel := attributeLevel(b.keyword); {

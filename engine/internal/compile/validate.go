@@ -25,9 +25,16 @@ import (
 type watchedNode struct {
 	*lang.Attribute
 	nameRead atomic.Bool
+	// anonymous and groupsOf are set in a compile that stands for many nodes.
+	anonymous bool
+	groupsOf  func(node string) []string
 }
 
 func (w *watchedNode) Child(e *lang.Eval, key string) (lang.Ref, bool, lang.Errors) {
+	if w.anonymous && (key == "name" || key == "groups") {
+		value, errs := w.identity(e, key)
+		return lang.Ref{Value: value}, true, errs
+	}
 	if key == "name" {
 		w.nameRead.Store(true)
 	}
@@ -35,6 +42,9 @@ func (w *watchedNode) Child(e *lang.Eval, key string) (lang.Ref, bool, lang.Erro
 }
 
 func (w *watchedNode) Value(e *lang.Eval) (cty.Value, lang.Errors) {
+	if w.anonymous {
+		return cty.DynamicVal, dependsOnNode()
+	}
 	w.nameRead.Store(true)
 	return w.Attribute.Value(e)
 }
@@ -45,7 +55,7 @@ func Validate(ctx context.Context, options Options, oneNode bool) (inspect.Valid
 	v := &validation{index: map[string]int{}, Validation: inspect.Validation{Valid: true, Findings: []inspect.Finding{}}}
 	p, readable := open(ctx, options)
 	defer p.files.stop()
-	if oneNode || !readable || len(p.nodeBlocks) == 0 {
+	if oneNode || !readable || p.inventory.Len() == 0 {
 		site, err := p.conclude(readable)
 		return v.result(v.add([]string{options.NodeName}, site, err))
 	}
@@ -89,18 +99,27 @@ func Validate(ctx context.Context, options Options, oneNode bool) (inspect.Valid
 	return v.result(err)
 }
 
-// groupAlike puts together the nodes that the same blocks match.
-func (m *manifest) groupAlike(names []string) (groups [][]string) {
+// groupAlike puts together the nodes that have the same blocks and groups.
+func (m *manifest) groupAlike(names []string) [][]string {
+	return groupBy(names, func(name string) string { return m.blocksKey(name) + strings.Join(m.inventory.Groups(name), ",") })
+}
+
+func (m *manifest) blocksKey(name string) string {
+	var key []byte
+	for _, b := range m.nodeBlocks[name] {
+		key = fmt.Appendf(key, "%p ", b)
+	}
+	return string(key)
+}
+
+func groupBy(names []string, keyOf func(name string) string) (groups [][]string) {
 	index := map[string]int{}
 	for _, name := range names {
-		var key strings.Builder
-		for _, b := range m.nodeBlocks[name] {
-			fmt.Fprintf(&key, "%p", b)
+		key := keyOf(name)
+		if _, seen := index[key]; !seen {
+			index[key], groups = len(groups), append(groups, nil)
 		}
-		if _, seen := index[key.String()]; !seen {
-			index[key.String()], groups = len(groups), append(groups, nil)
-		}
-		groups[index[key.String()]] = append(groups[index[key.String()]], name)
+		groups[index[key]] = append(groups[index[key]], name)
 	}
 	return groups
 }
