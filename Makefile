@@ -1,12 +1,13 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 GOLANGCI_LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+BUILD = go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
 export CGO_ENABLED = 0
 
 .PHONY: build test test-race test-system soak lint bench
 
 build:
-	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/converge ./cmd/converge
+	$(BUILD) -o bin/converge ./cmd/converge
 
 # Needs only Go, and touches nothing outside temporary folders.
 test:
@@ -45,3 +46,14 @@ docs:
 bench-appserver: build
 	.ci/backends
 	.ci/in-container cmd/bench/appserver.sh
+
+# Static binaries, .deb and .rpm packages and their checksums, in dist/.
+.PHONY: dist
+dist:
+	VERSION='$(VERSION)' BUILD="$(BUILD)" cmd/packaging/build
+
+# As root, on Debian. Installs the packages in containers, and a clone with go install.
+.PHONY: test-dist
+test-dist: dist
+	.ci/backends
+	cmd/packaging/check
