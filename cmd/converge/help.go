@@ -124,6 +124,20 @@ func (*factsCommand) Help() string {
 	)
 }
 
+func (*execCommand) Help() string {
+	return examples(
+		example{"Run a program on a group", "converge exec --nodes web -- uptime"},
+		example{"Run a line for the shell", "converge exec --nodes 'web[01-04]' -- 'cd /srv && ls'"},
+	)
+}
+
+func (*updatenodeCommand) Help() string {
+	return examples(
+		example{"Run the postscripts of a group again", "converge updatenode compute"},
+		example{"Run only two scripts", "converge updatenode 'cn[01-04]' -P syslog,setupntp"},
+	)
+}
+
 func (*initCommand) Help() string {
 	return "It never overwrites a file.\n\n" + examples(
 		example{"Make a site in a new folder", "converge init demo"},
