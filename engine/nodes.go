@@ -17,7 +17,7 @@ func (c *Cluster) Inventory() *inventory.Inventory { return c.cluster.Inventory(
 func (c *Cluster) RenderEach(typeName string, nodes []string, visit func(node string, _ resource.Rendered) error) error {
 	for _, t := range c.config.Types {
 		if _, renders := t.New().(resource.NodeRenderer); renders && t.Name == typeName {
-			return c.cluster.RenderEach(t, nodes, visit)
+			return c.cluster.RenderEach(t, c.config.Decrypt, nodes, visit)
 		}
 	}
 	return fmt.Errorf("there is no resource type %s that renders a file for each node", typeName)

@@ -29,6 +29,7 @@ func Builtin() []*resource.Type {
 		mountType(),
 		notifyGroupType(),
 		packageType(),
+		postscriptsType(),
 		remoteDirectoryType(),
 		remoteFileType(),
 		serviceType(),

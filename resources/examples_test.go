@@ -8,7 +8,7 @@ import (
 )
 
 func TestEveryTypeIsDocumented(t *testing.T) {
-	referredTo := resourcetest.Files{"templates/app.conf.tpl": "port = ${port}\n", "files/rotate.sh": "", "files/conf.d/site.conf": ""}
+	referredTo := resourcetest.Files{"templates/app.conf.tpl": "port = ${port}\n", "files/rotate.sh": "", "postscripts/syslog": "", "postscripts/setupntp": "", "files/conf.d/site.conf": ""}
 	for _, documented := range resources.Builtin() {
 		t.Run(documented.Name, func(t *testing.T) {
 			for _, action := range documented.Actions {

@@ -28,9 +28,11 @@ type commandLine struct {
 	Pending  pendingCommand  `cmd:"" help:"List or drop the notifications that wait for the next run."`
 	Facts    factsCommand    `cmd:"" help:"Print the facts of this machine as JSON."`
 
-	Exec       execCommand       `cmd:"" help:"Run one command on many nodes."`
-	Updatenode updatenodeCommand `cmd:"" help:"Run the postscripts of many nodes again."`
-	ServeNode  serveNodeCommand  `cmd:"" hidden:""`
+	Nodes        nodesCommand        `cmd:"" help:"List the nodes of a range, and their values in the tables."`
+	Mypostscript mypostscriptCommand `cmd:"" help:"Write the mypostscript of every node of a range."`
+	Exec         execCommand         `cmd:"" help:"Run one command on many nodes."`
+	Updatenode   updatenodeCommand   `cmd:"" help:"Run the postscripts of many nodes again."`
+	ServeNode    serveNodeCommand    `cmd:"" hidden:""`
 
 	Init       initCommand       `cmd:"" help:"Make a small site, or add a cookbook to one."`
 	Fmt        fmtCommand        `cmd:"" help:"Give .hcl files the standard layout."`

@@ -29,6 +29,7 @@ type capture struct {
 	// stdout keeps standard output whole and apart from standard error.
 	stdout bool
 	line   func(string)
+	copy   io.Writer
 	// spooled sends the output to spool, a nameless file. A pipe would break
 	// when the run is killed, and take the command with it.
 	spooled bool
@@ -137,6 +138,9 @@ func (c *capture) keepWhole(data []byte) {
 }
 
 func (c *capture) keepTail(data []byte) {
+	if c.copy != nil {
+		_, _ = c.copy.Write(data)
+	}
 	c.tail = append(c.tail, data...)
 	if extra := len(c.tail) - keptOutput; extra > 0 {
 		c.tail, c.cut = c.tail[:copy(c.tail, c.tail[extra:])], true

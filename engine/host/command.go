@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"io"
 	"os/exec"
 	"strings"
 	"time"
@@ -37,6 +38,9 @@ type Command struct {
 	Sensitive bool
 	// Live reports each line of output while [Writer.Run] runs it.
 	Live bool
+	// Copy, if set, gets all the output while [Writer.Run] runs it, sensitive or
+	// not. A write that fails does not stop the command.
+	Copy io.Writer
 	// Uninterruptible lets it finish when the run is interrupted or killed,
 	// for programs such as dpkg that do harm when they stop half-way.
 	Uninterruptible bool
@@ -144,7 +148,7 @@ func (w *Writer) Run(ctx context.Context, c Command) (Result, error) {
 		return Result{}, err
 	}
 	defer w.host.Expire()
-	output := &capture{spooled: c.Uninterruptible && !c.Live}
+	output := &capture{spooled: c.Uninterruptible && !c.Live, copy: c.Copy}
 	if c.Live && !c.Sensitive {
 		output.line = w.Output
 	}

@@ -38,16 +38,17 @@ func (w *watchedNode) identity(e *lang.Eval, key string) (cty.Value, lang.Errors
 // RenderEach calls visit, concurrently, with the file that each node's first
 // resource of a type renders. The type is a [resource.NodeRenderer]. A node that
 // has no such resource gets the file of one with only its defaults.
-func (c *Cluster) RenderEach(t *resource.Type, nodes []string, visit func(node string, _ resource.Rendered) error) error {
+func (c *Cluster) RenderEach(t *resource.Type, decrypt func([]byte) ([]byte, error), nodes []string, visit func(string, resource.Rendered) error) error {
+	r := bulkRenderer{c, t, decrypt}
 	const batch = 64
 	each, ctx := errgroup.WithContext(c.base.ctx)
 	each.SetLimit(runtime.GOMAXPROCS(0))
 	for _, alike := range groupBy(nodes, c.base.blocksKey) {
-		shared := c.sharedRenderer(t, alike[0])
+		shared := r.shared(alike[0])
 		for start := 0; start < len(alike) && ctx.Err() == nil; start += batch {
 			each.Go(func() error {
 				for _, node := range alike[start:min(start+batch, len(alike))] {
-					rendered, err := c.render(t, node, shared)
+					rendered, err := r.render(node, shared)
 					if err == nil {
 						err = visit(node, rendered)
 					}
@@ -65,29 +66,41 @@ func (c *Cluster) RenderEach(t *resource.Type, nodes []string, visit func(node s
 	return context.Cause(c.base.ctx)
 }
 
-// sharedRenderer returns nil if each of the nodes like this one needs its own compile.
-func (c *Cluster) sharedRenderer(t *resource.Type, node string) resource.RenderFunc {
-	p := c.fork(node)
+type bulkRenderer struct {
+	cluster *Cluster
+	kind    *resource.Type
+	decrypt func([]byte) ([]byte, error)
+}
+
+func (r bulkRenderer) fork(node string) *pass {
+	p := r.cluster.fork(node)
+	p.options.Decrypt, p.options.rendering = r.decrypt, true
+	return p
+}
+
+// shared returns nil if each of the nodes like this one needs its own compile.
+func (r bulkRenderer) shared(node string) resource.RenderFunc {
+	p := r.fork(node)
 	p.attributes.anonymous, p.attributes.groupsOf = true, p.inventory.Groups
 	p.mute(anonymityBroken)
 	if _, err := p.conclude(true); err != nil {
 		return nil
 	}
-	render, _ := p.renderer(t)
+	render, _ := p.renderer(r.kind)
 	return render
 }
 
-func (c *Cluster) render(t *resource.Type, node string, shared resource.RenderFunc) (resource.Rendered, error) {
+func (r bulkRenderer) render(node string, shared resource.RenderFunc) (resource.Rendered, error) {
 	if shared != nil {
 		if rendered, err := shared(node); err == nil {
 			return rendered, nil
 		}
 	}
-	p := c.fork(node)
+	p := r.fork(node)
 	_, err := p.conclude(true)
 	var own resource.RenderFunc
 	if err == nil {
-		own, err = p.renderer(t)
+		own, err = p.renderer(r.kind)
 	}
 	if err != nil {
 		return resource.Rendered{}, err

@@ -41,7 +41,7 @@ type Options struct {
 	NodeJSONName string
 	// Set is assignments such as "app.port=8080".
 	Set []string
-	// TablesDir, if set, replaces the site's xcat_tables.
+	// TablesDir, if set, replaces the site's xcat_tables, if it has one.
 	TablesDir string
 	// CookbookPath, if not nil, replaces the site's.
 	CookbookPath []string
@@ -50,6 +50,8 @@ type Options struct {
 
 	// test, if set, stands in for the secrets, and adds attributes and data bags.
 	test *testCase
+	// rendering is set if what a resource renders is written out, though nothing runs.
+	rendering bool
 }
 
 // Site is a compiled site.

@@ -58,6 +58,8 @@ func (e *env) Function(name string) (resource.Function, error) {
 		switch {
 		case result.Needs != 0:
 			return "", false, fmt.Errorf("%s cannot use host:: or declared here", name)
+		case secret && site.options.rendering && site.HasStandIns():
+			return "", false, fmt.Errorf("%s returns a secret, and a secret of the site cannot be decrypted here", name)
 		case err != nil:
 			return "", false, fmt.Errorf("%s must return a string, not %s", name, lang.Describe(value))
 		case text.IsNull():
