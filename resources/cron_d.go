@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/resource"
+	"github.com/converge/converge/providers/pattern"
 )
 
 func cronDType() *resource.Type {
@@ -51,15 +51,15 @@ type cronJob struct {
 const maxCronLine = 998
 
 var (
-	cronFileName = regexp.MustCompile(`^[\w-]+$`)
-	cronVariable = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	cronFileName = pattern.Lazy(`^[\w-]+$`)
+	cronVariable = pattern.Lazy(`^[A-Za-z_]\w*$`)
 	// cronPercent finds each %, and steps over what is escaped already.
-	cronPercent = regexp.MustCompile(`\\.|%`)
+	cronPercent = pattern.Lazy(`\\.|%`)
 )
 
 func (c *cronJob) Validate() error {
 	switch {
-	case !cronFileName.MatchString(c.Name):
+	case !cronFileName().MatchString(c.Name):
 		return resource.Invalid("cron_name", "the name %q is one that cron would skip: use only letters, digits, underscores and hyphens", c.Name)
 	case c.Predefined != "" && c.times() != "* * * * *":
 		return resource.Invalid("predefined_value", "predefined_value takes the place of minute, hour, day, month and weekday; set one or the other")
@@ -77,7 +77,7 @@ func (c *cronJob) times() string {
 }
 
 func (c *cronJob) command() string {
-	return cronPercent.ReplaceAllStringFunc(strings.TrimSpace(c.Command), func(match string) string {
+	return cronPercent().ReplaceAllStringFunc(strings.TrimSpace(c.Command), func(match string) string {
 		return `\` + strings.TrimPrefix(match, `\`)
 	})
 }
@@ -97,7 +97,7 @@ func (c *cronJob) variables() (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		value, ok := cronValue(values[name])
 		switch {
-		case !cronVariable.MatchString(name):
+		case !cronVariable().MatchString(name):
 			return "", resource.Invalid("environment", "%q cannot name a variable", name)
 		case !ok || len(name+"="+value) > maxCronLine:
 			return "", fmt.Errorf("cron cannot read the value of %s: it has a line break, is too long, or has both kinds of quote and needs quoting", name)

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/resource"
+	"github.com/converge/converge/providers/pattern"
 )
 
 func hostnameType() *resource.Type {
@@ -36,14 +36,14 @@ type liveHostname string
 // maxHostname is the kernel's limit.
 const maxHostname = 64
 
-var hostnamePattern = regexp.MustCompile(`^\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*$`)
+var hostnamePattern = pattern.Lazy(`^\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*$`)
 
 func (n *hostname) Validate() error {
-	if !hostnamePattern.MatchString(n.Name) || len(n.Name) > maxHostname {
+	if !hostnamePattern().MatchString(n.Name) || len(n.Name) > maxHostname {
 		return resource.Invalid("hostname", "%q is not a host name: up to %d letters, digits, hyphens and dots", n.Name, maxHostname)
 	}
 	for _, name := range n.names() {
-		if !hostnamePattern.MatchString(name) {
+		if !hostnamePattern().MatchString(name) {
 			return fmt.Errorf("%q is not a host name", name)
 		}
 	}

@@ -3,10 +3,11 @@ package resources
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/converge/converge/providers/pattern"
 )
 
 // fstabEntry is a line of /etc/fstab, without its escapes.
@@ -15,7 +16,7 @@ type fstabEntry struct {
 	dump, pass                     int
 }
 
-var fstabEscape = regexp.MustCompile(`\\[0-3][0-7]{2}`)
+var fstabEscape = pattern.Lazy(`\\[0-3][0-7]{2}`)
 
 func parseFstabLine(line string) (entry fstabEntry, ok bool) {
 	fields := strings.FieldsFunc(line, func(c rune) bool { return c == ' ' || c == '\t' })
@@ -23,7 +24,7 @@ func parseFstabLine(line string) (entry fstabEntry, ok bool) {
 		return entry, false
 	}
 	for i, field := range fields {
-		fields[i] = fstabEscape.ReplaceAllStringFunc(field, func(escape string) string {
+		fields[i] = fstabEscape().ReplaceAllStringFunc(field, func(escape string) string {
 			code, _ := strconv.ParseUint(escape[1:], 8, 8)
 			return string([]byte{byte(code)})
 		})

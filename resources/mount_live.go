@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"github.com/converge/converge/engine/host"
+	"github.com/converge/converge/providers/pattern"
 )
 
 // mounted is what is on a mount point. Without a source, nothing is.
@@ -42,7 +42,7 @@ func mountedAt(ctx context.Context, h *host.Reader, want fstabEntry) (mounted, e
 	return have, err
 }
 
-var sourceTag = regexp.MustCompile(`^(PART)?(UUID|LABEL)=`)
+var sourceTag = pattern.Lazy(`^(PART)?(UUID|LABEL)=`)
 
 // isMountOf knows a device under any of its names.
 func isMountOf(ctx context.Context, h *host.Reader, live *mountinfo.Info, want fstabEntry) (bool, error) {
@@ -50,7 +50,7 @@ func isMountOf(ctx context.Context, h *host.Reader, live *mountinfo.Info, want f
 	if want.source == "" || sameSource(live.Source, want.source) || source != "" && sameSource(live.Source, source) {
 		return true, nil
 	}
-	if sourceTag.MatchString(want.source) {
+	if sourceTag().MatchString(want.source) {
 		const notFound = 1
 		found, err := h.Query(ctx, host.Command{Args: []string{"findfs", want.source}, Dir: "/", Returns: []int{0, notFound}})
 		if want.source = strings.TrimSpace(string(found.Stdout)); err != nil || want.source == "" {
@@ -125,15 +125,15 @@ func showsOptions(shown string, want fstabEntry) bool {
 
 var (
 	// unshownOption matches the kernel's defaults and what only mount(8) or systemd reads.
-	unshownOption = regexp.MustCompile(`^(|defaults|rw|suid|dev|exec|async|atime|(no)?auto|nouser|nofail|_netdev|r?bind|loop|[xX]-.*|comment=.*)$`)
-	sizeOption    = regexp.MustCompile(`(?i)^size=(\d{1,9})([kmgt])$`)
+	unshownOption = pattern.Lazy(`^(|defaults|rw|suid|dev|exec|async|atime|(no)?auto|nouser|nofail|_netdev|r?bind|loop|[xX]-.*|comment=.*)$`)
+	sizeOption    = pattern.Lazy(`(?i)^size=(\d{1,9})([kmgt])$`)
 )
 
 // kernelOptions returns the options that the kernel would show, in its spelling.
 func kernelOptions(options string) []string {
-	kept := slices.DeleteFunc(strings.Split(options, ","), unshownOption.MatchString)
+	kept := slices.DeleteFunc(strings.Split(options, ","), unshownOption().MatchString)
 	for i, option := range kept {
-		if size := sizeOption.FindStringSubmatch(option); size != nil {
+		if size := sizeOption().FindStringSubmatch(option); size != nil {
 			number, _ := strconv.ParseUint(size[1], 10, 64)
 			kept[i] = fmt.Sprintf("size=%dk", number<<(10*strings.Index("kmgt", strings.ToLower(size[2]))))
 		} else if mode, ok := strings.CutPrefix(option, "mode=0"); ok {

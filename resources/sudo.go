@@ -10,6 +10,7 @@ import (
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/resource"
 	"github.com/converge/converge/providers/account"
+	"github.com/converge/converge/providers/pattern"
 )
 
 func sudoType() *resource.Type {
@@ -88,7 +89,7 @@ func (s *sudo) sudoers() account.Sudoers {
 	return sudoers
 }
 
-var sudoersInclude = regexp.MustCompile(`(?m)^\s*[@#]includedir\s+"?` + regexp.QuoteMeta(sudoersDir))
+var sudoersInclude = pattern.Lazy(`(?m)^\s*[@#]includedir\s+"?` + regexp.QuoteMeta(sudoersDir))
 
 func (s *sudo) Plan(ctx context.Context, h *host.Reader, p *resource.Plan) error {
 	text, err := s.sudoers().Render()
@@ -109,7 +110,7 @@ func (s *sudo) Plan(ctx context.Context, h *host.Reader, p *resource.Plan) error
 	if _, err := h.LookPath("visudo"); err != nil && p.Changed() {
 		p.Missing(fmt.Errorf("visudo must check the rules, so install sudo first: %w", err))
 	}
-	if main, err := h.ReadFile("/etc/sudoers"); err == nil && !sudoersInclude.Match(main) {
+	if main, err := h.ReadFile("/etc/sudoers"); err == nil && !sudoersInclude().Match(main) {
 		p.Log("warn", "/etc/sudoers does not include "+sudoersDir+", so these rules have no effect")
 	}
 	return nil

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/resource"
+	"github.com/converge/converge/providers/pattern"
 )
 
 func sysctlType() *resource.Type {
@@ -35,10 +35,10 @@ type sysctl struct {
 // sysctlValue is what a parameter is predicted to be.
 type sysctlValue string
 
-var sysctlKey = regexp.MustCompile(`^\w+([./][\w:@+-]+)+$`)
+var sysctlKey = pattern.Lazy(`^\w+([./][\w:@+-]+)+$`)
 
 func (s *sysctl) Validate() error {
-	if !sysctlKey.MatchString(s.Key) {
+	if !sysctlKey().MatchString(s.Key) {
 		return resource.Invalid("key", "%q is not the name of a kernel parameter, such as vm.swappiness", s.Key)
 	}
 	return oneLine("value", s.Value...)

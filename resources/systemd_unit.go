@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/resource"
+	"github.com/converge/converge/providers/pattern"
 	"github.com/converge/converge/providers/service"
 )
 
@@ -56,10 +56,10 @@ type systemdUnit struct {
 	unitControl
 }
 
-var dropInName = regexp.MustCompile(`^\w[\w.@-]*$`)
+var dropInName = pattern.Lazy(`^\w[\w.@-]*$`)
 
 func (u *systemdUnit) Validate() error {
-	if u.DropIn != "" && !dropInName.MatchString(u.DropIn) {
+	if u.DropIn != "" && !dropInName().MatchString(u.DropIn) {
 		return resource.Invalid("drop_in", "%q cannot name a drop-in: use letters, digits and _.@-", u.DropIn)
 	}
 	return nil

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
 	"github.com/converge/converge/engine/resource"
+	"github.com/converge/converge/providers/pattern"
 )
 
 func timezoneType() *resource.Type {
@@ -25,10 +25,10 @@ type timezone struct {
 
 const zoneDir = "/usr/share/zoneinfo/"
 
-var zoneName = regexp.MustCompile(`^[\w+-]+(/[\w+-]+)*$`)
+var zoneName = pattern.Lazy(`^[\w+-]+(/[\w+-]+)*$`)
 
 func (z *timezone) Validate() error {
-	if !zoneName.MatchString(z.Zone) {
+	if !zoneName().MatchString(z.Zone) {
 		return resource.Invalid("timezone", "%q is not the name of a time zone, such as Europe/Paris", z.Zone)
 	}
 	return nil

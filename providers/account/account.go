@@ -6,10 +6,10 @@ package account
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
+	"github.com/converge/converge/providers/pattern"
 )
 
 // Database is the local accounts. Its methods only read: each returns the
@@ -36,11 +36,11 @@ type Change struct {
 // Name is the name of a user or group. It cannot be read as an option or an id.
 type Name string
 
-var namePattern = regexp.MustCompile(`^\w[\w.@-]*\$?$`)
+var namePattern = pattern.Lazy(`^\w[\w.@-]*\$?$`)
 
 // ParseName checks the name of a user or group.
 func ParseName(text string) (Name, error) {
-	if !namePattern.MatchString(text) || strings.Trim(text, "0123456789") == "" {
+	if !namePattern().MatchString(text) || strings.Trim(text, "0123456789") == "" {
 		return "", fmt.Errorf("%.60q cannot name an account: use letters, digits and _.@-, and not digits alone", text)
 	}
 	return Name(text), nil

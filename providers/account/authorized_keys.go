@@ -7,8 +7,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/converge/converge/providers/pattern"
 )
 
 // Key is a line of an authorized_keys file.
@@ -19,10 +20,10 @@ type Key struct {
 }
 
 var (
-	keyLine = regexp.MustCompile(`^(\S+)[ \t]+([A-Za-z0-9+/]+=*)(?:[ \t]+(.*))?$`)
+	keyLine = pattern.Lazy(`^(\S+)[ \t]+([A-Za-z0-9+/]+=*)(?:[ \t]+(.*))?$`)
 	// keyOptions ends at the first blank outside quotes, in which only \" is an escape.
-	keyOptions = regexp.MustCompile(`^((?:\\"|"(?:\\"|[^"])*"|[^ \t"])+)[ \t]+`)
-	keyOption  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
+	keyOptions = pattern.Lazy(`^((?:\\"|"(?:\\"|[^"])*"|[^ \t"])+)[ \t]+`)
+	keyOption  = pattern.Lazy(`^[A-Za-z][A-Za-z0-9-]*$`)
 )
 
 // ParseKey reads one line: a public key, perhaps with options and a comment.
@@ -32,7 +33,7 @@ func ParseKey(line string) (Key, error) {
 		return Key{}, errors.New("it must be one public key on one line")
 	}
 	key, ok := parseBareKey(line)
-	if options := keyOptions.FindStringSubmatch(line); !ok && options != nil {
+	if options := keyOptions().FindStringSubmatch(line); !ok && options != nil {
 		key, ok = parseBareKey(line[len(options[0]):])
 		key.Options = options[1]
 	}
@@ -44,7 +45,7 @@ func ParseKey(line string) (Key, error) {
 
 // parseBareKey knows a key of any type by its data, which repeats the type.
 func parseBareKey(line string) (Key, bool) {
-	fields := keyLine.FindStringSubmatch(line)
+	fields := keyLine().FindStringSubmatch(line)
 	if fields == nil {
 		return Key{}, false
 	}
@@ -64,7 +65,7 @@ func JoinKeyOptions(options []string) (string, error) {
 			value = strings.ReplaceAll(value[1:len(value)-1], `\"`, `"`)
 		}
 		switch {
-		case !keyOption.MatchString(name):
+		case !keyOption().MatchString(name):
 			return "", fmt.Errorf("%.40q cannot name an option; give each option as an element of its own", name)
 		case strings.ContainsAny(value, "\n\r\x00") || strings.HasSuffix(value, `\`):
 			return "", fmt.Errorf("the value of %s cannot hold a line break or end in a backslash", name)

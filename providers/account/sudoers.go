@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/converge/converge/engine/host"
+	"github.com/converge/converge/providers/pattern"
 )
 
 // Sudoers is the content of a file in sudoers.d. Users and Groups are names;
@@ -30,11 +31,11 @@ type CommandAlias struct {
 }
 
 var (
-	plainSudoName = regexp.MustCompile(`^[a-z_][a-z0-9_.-]*$`)
-	sudoList      = regexp.MustCompile(`^[\w.,:%@!#+*/ -]+$`)
-	aliasName     = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
-	envPattern    = regexp.MustCompile(`^[\w* ]+$`)
-	escapeOrHash  = regexp.MustCompile(`\\.|#`)
+	plainSudoName = pattern.Lazy(`^[a-z_][a-z0-9_.-]*$`)
+	sudoList      = pattern.Lazy(`^[\w.,:%@!#+*/ -]+$`)
+	aliasName     = pattern.Lazy(`^[A-Z][A-Z0-9_]*$`)
+	envPattern    = pattern.Lazy(`^[\w* ]+$`)
+	escapeOrHash  = pattern.Lazy(`\\.|#`)
 )
 
 // Render returns the text of the file. No value can add a line to it.
@@ -55,13 +56,13 @@ func (s Sudoers) Render() (string, error) {
 		text.WriteString(line + "\n")
 	}
 	for _, alias := range s.Aliases {
-		line("Cmnd_Alias %s = %s", check("an alias", aliasName, strings.ToUpper(alias.Name)), sudoCommand(strings.Join(alias.Commands, ", ")))
+		line("Cmnd_Alias %s = %s", check("an alias", aliasName(), strings.ToUpper(alias.Name)), sudoCommand(strings.Join(alias.Commands, ", ")))
 	}
 	for _, name := range s.KeepEnv {
-		line(`Defaults env_keep += "%s"`, check("a variable's name", envPattern, name))
+		line(`Defaults env_keep += "%s"`, check("a variable's name", envPattern(), name))
 	}
 	for _, name := range s.DiscardFromEnv {
-		line(`Defaults env_keep -= "%s"`, check("a variable's name", envPattern, name))
+		line(`Defaults env_keep -= "%s"`, check("a variable's name", envPattern(), name))
 	}
 	who, err := s.who()
 	if who == "" {
@@ -70,7 +71,7 @@ func (s Sudoers) Render() (string, error) {
 	if len(s.Defaults) > 0 {
 		line("Defaults:%s %s", who, strings.Join(s.Defaults, ","))
 	}
-	hosts, runAs := check("a list of hosts", sudoList, s.Host), check("who to run as", sudoList, s.RunAs)
+	hosts, runAs := check("a list of hosts", sudoList(), s.Host), check("who to run as", sudoList(), s.RunAs)
 	for _, command := range s.Commands {
 		line("%s %s=(%s) %s%s", who, hosts, runAs, s.tags(), sudoCommand(command))
 	}
@@ -109,7 +110,7 @@ func (s Sudoers) who() (string, error) {
 // sudoName writes a name so that sudo reads it as one name, and not as ALL, an
 // alias, a group or a negation. Quotes would not do: "%x" is still a group.
 func sudoName(name string) string {
-	if plainSudoName.MatchString(name) {
+	if plainSudoName().MatchString(name) {
 		return name
 	}
 	var escaped strings.Builder
@@ -126,7 +127,7 @@ func sudoName(name string) string {
 // sudoCommand escapes #. As a comment it would cut the arguments off, and a
 // command without arguments allows any.
 func sudoCommand(command string) string {
-	return escapeOrHash.ReplaceAllStringFunc(command, func(match string) string {
+	return escapeOrHash().ReplaceAllStringFunc(command, func(match string) string {
 		return `\` + strings.TrimPrefix(match, `\`)
 	})
 }

@@ -3,9 +3,10 @@ package service
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/converge/converge/providers/pattern"
 )
 
 // Name is a valid unit name with its suffix. It cannot be read as an option, a
@@ -15,7 +16,7 @@ type Name string
 // maxName is systemd's limit, less the instance that stands in for a template.
 const maxName = 255 - len(probeInstance)
 
-var namePattern = regexp.MustCompile(`^[\w:\\][\w:\\.-]*(` +
+var namePattern = pattern.Lazy(`^[\w:\\][\w:\\.-]*(` +
 	`(@[\w:\\.@-]*)?\.(service|socket|target|timer|path)|` +
 	`\.(mount|automount|swap|device|slice|scope))$`)
 
@@ -26,7 +27,7 @@ func ParseName(text string) (Name, error) {
 	if !slices.Contains(suffixes, path.Ext(text)) {
 		name += ".service"
 	}
-	if len(name) > maxName || !namePattern.MatchString(name) {
+	if len(name) > maxName || !namePattern().MatchString(name) {
 		return "", fmt.Errorf(`%.80q is not the name of a unit, which has only letters, digits and _:.-@\ and starts with none of .-@`, text)
 	}
 	return Name(name), nil

@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/converge/converge/engine/host"
+	"github.com/converge/converge/providers/pattern"
 )
 
 // Sections is a unit file: the values of each key of each section.
 type Sections map[string]map[string][]string
 
-var settingName = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
+var settingName = pattern.Lazy(`^[A-Za-z][\w.-]*$`)
 
 // Render returns the text of the file: Unit first, Install last, and the rest
 // by name. It refuses whatever would not stay on its own line.
@@ -26,13 +26,13 @@ func (s Sections) Render() (string, error) {
 	for _, section := range slices.SortedFunc(maps.Keys(s), func(a, b string) int {
 		return cmp.Or(cmp.Compare(rank[a], rank[b]), cmp.Compare(a, b))
 	}) {
-		if !settingName.MatchString(section) {
+		if !settingName().MatchString(section) {
 			return "", fmt.Errorf("%q cannot name a section", section)
 		}
 		var block strings.Builder
 		block.WriteString("[" + section + "]\n")
 		for _, key := range slices.Sorted(maps.Keys(s[section])) {
-			if !settingName.MatchString(key) {
+			if !settingName().MatchString(key) {
 				return "", fmt.Errorf("%q cannot name a setting", key)
 			}
 			for _, value := range s[section][key] {
