@@ -57,3 +57,9 @@ dist:
 test-dist: dist
 	.ci/backends
 	cmd/packaging/check
+
+# As root. Times fleet runs beside ssh and Ansible, in the container of the system tests.
+.PHONY: bench-fleet
+bench-fleet: build
+	.ci/backends
+	.ci/in-container cmd/bench/fleet.sh

@@ -63,8 +63,19 @@ func (c *Cluster) Targets(nodeRange string) ([]string, error) {
 // have. Those that may depend on a node's facts or name are left for it to find.
 func (c *Cluster) Check(nodes []string) error { return c.cluster.Check(nodes) }
 
+// copiedTables is the folder of a [Parcel] that has the node's rows.
+const copiedTables = ".tables"
+
 // Parcel returns what a node needs of the site.
 func (c *Cluster) Parcel(node string) (Parcel, error) {
 	files, err := c.cluster.Parcel(node)
-	return Parcel{SiteFile: filepath.Base(c.config.Path), FS: c.config.FS, Files: files}, err
+	if err != nil {
+		return Parcel{}, err
+	}
+	tables, err := c.Inventory().Excerpt(node)
+	made := make(map[string][]byte, len(tables))
+	for name, rows := range tables {
+		made[copiedTables+"/"+name] = rows
+	}
+	return Parcel{SiteFile: filepath.Base(c.config.Path), FS: c.config.FS, Files: files, Made: made}, err
 }

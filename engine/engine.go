@@ -66,8 +66,8 @@ type Config struct {
 // CompileError is the mistakes in a site.
 type CompileError = compile.Error
 
-// ErrStandIn, from [Config.Decrypt], has a site compiled with a stand-in for a
-// secret. Such a site is checked as far as it can be, and refuses to run.
+// ErrStandIn is for [Config.Decrypt] to return. The site is then compiled with a
+// stand-in for the secret: it is checked as far as it can be, and refuses to run.
 var ErrStandIn = compile.ErrStandIn
 
 // Site is a compiled site. It can be run any number of times, one at a time.
@@ -103,7 +103,7 @@ func (c Config) compileOptions() (_ Config, options compile.Options, err error) 
 		NodeJSONName: c.AttributesFile, Set: c.Set, Amend: c.Amend,
 	}
 	if c.CopyOf != "" {
-		options.CookbookPath = []string{"cookbooks"}
+		options.CookbookPath, options.TablesDir = []string{"cookbooks"}, copiedTables
 	}
 	if c.AttributesFile != "" {
 		if options.NodeJSON, err = os.ReadFile(c.AttributesFile); err != nil {

@@ -3,7 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,7 +63,7 @@ func (f fleetFlags) roll(ctx context.Context, r rollout) (outcome, error) {
 		unrecorded = history.Record(report.Results)
 	}
 	if unrecorded != nil {
-		complain(errors.Join(errors.New("this run is not recorded for --retry-failed:"), unrecorded))
+		complain(fmt.Errorf("this run is not recorded for --retry-failed: %w", unrecorded))
 	}
 	return outcome{report.Changed(), report.HandlerErr}, err
 }

@@ -64,9 +64,10 @@ execute "restart" {
 		if run++; err != nil {
 			failures++
 		}
-		if run == 100 {
+		switch run {
+		case 100:
 			settled = measureUsage(t)
-		} else if run == runs {
+		case runs:
 			last = measureUsage(t)
 			stop()
 		}

@@ -88,7 +88,9 @@ func (c *Cluster) pack(cookbooks []string) (parcel []Parcelled, err error) {
 	s := c.base.Site
 	add := func(name, from string, keep func(string) bool) {
 		err = errors.Join(err, s.files.eachFile(from, func(file string) {
-			if rest := strings.TrimPrefix(file, from); keep == nil || keep(rest) {
+			// The tables go row by row, even if they lie in a folder that is sent.
+			isTable := s.tablesDir != "" && extension(file) == ".csv" && path.Dir(file) == path.Clean(s.inSite(s.tablesDir))
+			if rest := strings.TrimPrefix(file, from); !isTable && (keep == nil || keep(rest)) {
 				parcel = append(parcel, Parcelled{name + rest, file})
 			}
 		}))

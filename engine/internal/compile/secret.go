@@ -12,7 +12,7 @@ import (
 	"github.com/converge/converge/engine/internal/lang"
 )
 
-// ErrStandIn, from Options.Decrypt, puts a stand-in in the place of a secret.
+// ErrStandIn is what Options.Decrypt returns to have a stand-in for a secret.
 // The site can then be checked, but not run.
 var ErrStandIn = errors.New("the secret is not available")
 

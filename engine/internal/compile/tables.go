@@ -14,7 +14,7 @@ import (
 
 // readTables loads the folder that xcat_tables names into the inventory.
 func (p *pass) readTables(file *block, scope *lang.Scope) {
-	if read(p, file, "xcat_tables", scope, &p.tablesDir); p.options.TablesDir != "" {
+	if read(p, file, "xcat_tables", scope, &p.tablesDir); p.tablesDir != "" && p.options.TablesDir != "" {
 		p.tablesDir = p.options.TablesDir
 	}
 	if p.tablesDir == "" {
