@@ -55,8 +55,8 @@ func newCSVReader(text []byte) *csv.Reader {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	reader := csv.NewReader(bytes.NewReader(text))
-	_, header, _ := bytes.Cut(text, []byte("#"))
-	header, _, _ = bytes.Cut(header, []byte("\n"))
+	before, _, _ := bytes.Cut(text, []byte("#"))
+	header, _, _ := bytes.Cut(text[bytes.LastIndexByte(before, '\n')+1:], []byte("\n"))
 	if i := bytes.IndexAny(header, ",;\t"); i >= 0 {
 		reader.Comma = rune(header[i])
 	}
@@ -74,12 +74,12 @@ func (t *Table) malformed(err *csv.ParseError) *TableError {
 }
 
 func (t *Table) setHeader(line int, cells []string) *TableError {
-	var marked bool
-	if cells[0], marked = strings.CutPrefix(cells[0], "#"); !marked {
+	// The mark moves with its column in a spreadsheet.
+	if !slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(cell, "#") }) {
 		return t.errorf(line, `the first row must be the header, which starts with "#", such as #node,groups`)
 	}
 	for place, cell := range cells {
-		column := strings.ToLower(strings.TrimSpace(cell))
+		column := strings.ToLower(strings.TrimSpace(strings.TrimPrefix(cell, "#")))
 		if !validName(column) {
 			return t.errorf(line, "cell %d of the header is %s, which cannot name a column", place+1, quote(cell))
 		}
@@ -95,7 +95,7 @@ func (t *Table) addRow(line int, cells []string) *TableError {
 	if len(cells) > len(t.Columns) {
 		return t.errorf(line, "the row has %d cells, and the header %d; quote a value that has a comma in it", len(cells), len(t.Columns))
 	}
-	if strings.HasPrefix(cells[0], "#") {
+	if strings.HasPrefix(cells[0], "#") && t.Columns[0] != "comments" {
 		return t.errorf(line, `only the header starts with "#"; to leave a row out, put 1 in its disable column`)
 	}
 	r := row{line, make([]string, len(t.Columns))}
