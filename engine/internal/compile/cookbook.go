@@ -199,7 +199,7 @@ func (c *cookbook) FileSet(dir, pattern string) (names []string, err error) {
 	}
 	for _, folder := range []string{path.Join("files", dir), dir} {
 		if len(names) == 0 && err == nil {
-			names, err = doublestar.Glob(c.fs(folder), pattern, doublestar.WithFilesOnly())
+			names, err = doublestar.Glob(c.fs(folder), pattern, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors()) // That ends a loop of links.
 		}
 	}
 	slices.Sort(names)

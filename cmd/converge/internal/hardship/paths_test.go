@@ -24,6 +24,13 @@ func TestOddPaths(t *testing.T) {
 		"a pipe, by force":    {forced(), `mkfifo f; apply; holds f new`},
 		"a pipe that is read": {block("file", "f", `content = host::read("p")`), `mkfifo p; fails 'is a named pipe'`},
 		"a pipe in the site":  {block("cookbook_file", "f"), `mkfifo files; fails 'There is no f'`},
+		"a loop in the site": {
+			block("log", "l", `message = join("", fileset("d", "**"))`), `mkdir -p files/d; ln -s . files/d/a; ln -s . files/d/b; fails 'too many levels'`,
+		},
+		"odd entries in the site": {
+			block("log", "l", `message = jsonencode([fileset("none", "*"), fileset("d", "*/x")])`),
+			`mkdir -p files/d/e; touch files/d/f files/d/e/x; ln -s nowhere files/d/l; apply; says '[[],["e/x"]]'`,
+		},
 		"force stops at a link to a pipe": {
 			forced(), `mkfifo p; ln -s p f; fails 'is a symbolic link to the named pipe'; test -p p`,
 		},
