@@ -81,7 +81,9 @@ func FuzzEval(f *testing.F) {
 		f.Add(seed)
 	}
 	library := newTestLibrary()
+	words := append(awkward(), "[for k, v in ", "{for k, v in ", " : ", " => ", " if ", "...", "[*]", ".*", " == ", " ? ", " && ", `"${`, `}"`, ", ", "v", "k")
 	f.Fuzz(func(t *testing.T, source string) {
+		source = spell(source, words...)
 		expr, ours, errs := evaluate(t, library, source)
 		if expr == nil || differsOnPurpose(expr) || !isASCII(source) || strings.Contains(strings.ToLower(source), `\u`) {
 			return
@@ -92,9 +94,14 @@ func FuzzEval(f *testing.F) {
 			}
 		}
 		theirs, diags := expr.Value(&hcl.EvalContext{Variables: testVariables()})
-		if diags.HasErrors() != (errs != nil) {
+		if diags.HasErrors() && errs == nil && strings.Contains(source, "if") {
+			return // HCL checks a filter even if there is nothing to filter.
+		} else if diags.HasErrors() != (errs != nil) {
 			t.Fatalf("HCL says %v, and we say %v", diags, errs)
-		} else if diff := cmp.Diff(Plain(theirs, nil), Plain(ours.Value, nil)); errs == nil && diff != "" {
+		} else if errs != nil || strings.Contains(theirs.GoString(), "-0") {
+			return // We print no negative zero.
+		}
+		if diff := cmp.Diff(Plain(theirs, nil), Plain(ours.Value, nil)); diff != "" {
 			t.Fatalf("the value (-HCL +ours):\n%s", diff)
 		}
 	})

@@ -70,9 +70,8 @@ func (g *gauge) code(top *level) {
 	switch {
 	case isDigit(c):
 		g.number()
-	case c == '\n' && len(g.open) == 1:
-		// HCL drops a BOM at the start of a piece.
-		if g.at >= (len(g.cuts)+1)*g.pieceSize && g.at < len(g.src) && !g.next("\ufeff") {
+	case c == '\n' && len(g.open) == 1 && !g.next("\ufeff"): // HCL would drop a BOM that starts a piece.
+		if g.at >= (len(g.cuts)+1)*g.pieceSize && g.at < len(g.src) {
 			g.cuts = append(g.cuts, g.at)
 		}
 		g.tokens, g.descents = 0, 0

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/hcl/v2"
@@ -23,6 +24,26 @@ func addSources(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
+}
+
+// spell turns each control byte into a word of the language, which a fuzzer would
+// seldom hit upon. So it does each byte past ASCII, if text is not UTF-8.
+func spell(text string, words ...string) string {
+	var out strings.Builder
+	valid := utf8.ValidString(text)
+	for _, c := range []byte(text) {
+		if c < ' ' && c != '\n' && c != '\r' || c >= utf8.RuneSelf && !valid {
+			out.WriteString(words[int(c)%len(words)])
+		} else {
+			out.WriteByte(c)
+		}
+	}
+	return out.String()
+}
+
+func spellSource(text string) string {
+	return spell(text, "a = ", "b {\n", "}\n", "<<E\n", "<<-E\n", "\nE\n", "E", "\n", `"`, `\`, "${", "%{", "$", "%", "~", "}", "{", "[", "]", "(", ")",
+		"%{if true}", "%{else}", "%{endif}", "%{for x in l}", "%{endfor}", "/*", "*/", "#", " ", "1e1", "-", "!", "?", ":", ",", ".", "é", "×", "\u0301", "\u00a0", "\r", "\ufeff", "\xff")
 }
 
 // peaks is the most that a gauge has counted.
@@ -109,7 +130,7 @@ func outline(body *hclsyntax.Body) map[int]string {
 func FuzzGauge(f *testing.F) {
 	addSources(f)
 	f.Fuzz(func(t *testing.T, saved string) {
-		text, errs := DecodeText("f", []byte(saved))
+		text, errs := DecodeText("f", []byte(spellSource(saved)))
 		src := []byte(escape(string(text)))
 		g, most, ok := read(src, 0)
 		if errs != nil || !ok {

@@ -43,9 +43,7 @@ func escape(text string) string {
 	for rest := text; rest != ""; {
 		segment := rest[:max(norm.NFC.NextBoundaryInString(rest, true), 1)]
 		rest = rest[len(segment):]
-		// A segment without a base character would join whatever is put before it.
-		if utf8.ValidString(segment) && norm.NFC.IsNormalString(segment) &&
-			norm.NFC.PropertiesString(segment).BoundaryBefore() && !strings.ContainsFunc(segment, isEscape) {
+		if isSafe(segment) {
 			out.WriteString(segment)
 			continue
 		}
@@ -58,6 +56,13 @@ func escape(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// isSafe reports whether cty keeps a segment as it is, wherever it is put. One
+// without a base character would join whatever comes before it.
+func isSafe(segment string) bool {
+	return isASCII(segment) || utf8.ValidString(segment) && norm.NFC.IsNormalString(segment) && !strings.ContainsFunc(segment, isEscape) &&
+		norm.NFC.PropertiesString(segment).BoundaryBefore() && norm.NFC.NextBoundaryInString("a"+segment, true) == 1
 }
 
 // hide returns the escaped form of every byte of text.

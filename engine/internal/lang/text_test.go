@@ -14,7 +14,7 @@ import (
 func FuzzBytesStayBytes(f *testing.F) {
 	for _, seed := range [][2]string{
 		{"e", "\u0301"}, {"\uf900", "\xff\xfe"}, {"\xf4\x8f", "\xb9\x81"}, {"\U0010fe41", "\u1100\u1161"}, {"\u1100", "\u1161"},
-		{"a" + strings.Repeat("\u0316", 40), "\u034f"}, {"\xc3", "\xa9"},
+		{"a" + strings.Repeat("\u0316", 40), "\u034f"}, {"\xc3", "\xa9"}, {"e" + strings.Repeat("\u0316", 29), "\uff9e\u1161"},
 	} {
 		f.Add(seed[0], seed[1])
 	}
@@ -53,6 +53,7 @@ func FuzzTemplate(f *testing.F) {
 		return (&Eval{Context: t.Context(), Library: library}).Render(template, library.root, Result{Value: cty.EmptyObjectVal})
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		text = spellSource(text)
 		src := hideLiterals([]byte(text))
 		_, most, ok := read(src, inTemplate)
 		if !ok {

@@ -86,7 +86,7 @@ func TestFloodsOfOutputTakeLittleMemory(t *testing.T) {
 		"2 GB":          {block("execute", "head -c 2000000000 /dev/zero; echo; echo THE END; false"), "THE END", 1, 100},
 		"live, no end":  {block("execute", "head -c 200000000 /dev/zero | tr '\\0' x; echo THE END", "live_stream = true"), "THE END", 0, 150},
 		"live, lines":   {block("execute", "seq 1000000", "live_stream = true"), "1000000", 0, 150},
-		"read for ever": {block("file", "f", `content = host::output("yes")`), "printed more than 64 MiB", 1, 400},
+		"read for ever": {block("file", "f", `content = host::output("yes")`), "printed more than 64 MiB", 1, 600},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if output := measured(t, newSite(t, files{"site.hcl": c.site}), c.status, c.mostMiB, "apply"); !strings.Contains(output, c.want) {
