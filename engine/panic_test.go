@@ -60,7 +60,7 @@ func TestAPanicInATypeFailsOnlyThatResource(t *testing.T) {
 		t.Run(c.method, func(t *testing.T) {
 			in := `"` + c.method + `"`
 			if c.late {
-				in = `host::exists(".") ? ` + in + ` : ""`
+				in = `host::output(["echo", ` + in + `])`
 			}
 			s := newSite(t, conf("a", delayed("restart"))+"brittle \"b\" {\nonly_if = \"true\"\nin = "+in+"\n}\n"+step("later")+handler("restart"))
 			s.Config.Types = append(s.Config.Types, resource.Define[brittle]("brittle", "Panics."))

@@ -32,6 +32,8 @@ func TestSecretsStaySecret(t *testing.T) {
 		"a sensitive property":  {site: `login "x" { password = file("pw") }`, says: "the content is sensitive"},
 		"a sensitive parent":    {site: custom("c", `file "out" { content = file("pw") }`+"\n") + `c "c" { sensitive = true }`, says: "the content is sensitive"},
 		"collected":             {site: "login \"x\" {\npassword = file(\"pw\")\naction = \"nothing\"\n}\nfile \"out\" { content = declared(\"login\")[0].password }", says: "the content is sensitive"},
+		"read back":             {site: "file \"a\" { content = node.db.password }\nfile \"out\" { content = strrev(host::read(\"a\")) }", says: "the content is sensitive"},
+		"printed back":          {site: `file "out" { content = strrev(host::output("cat files/pw")) }`, says: "the content is sensitive"},
 		"a message":             {site: `log "x" { message = node.db.password }`, says: "the message is sensitive"},
 		"a guard":               {site: `log "x" { not_if = "true ${node.db.password}" }`, says: "not_if"},
 		"a failed command":      {site: `execute "x" { command = "echo ${node.db.password} | rev; false" }`, says: "output is withheld", fails: true},
@@ -77,7 +79,7 @@ func TestAPathThatHeldASecretIsNotDiffed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, `file "out" { content = sensitive("`+secretText+`") }`, already)
 			s.Apply().OK()
-			s.Write("site.hcl", conf("out"))
+			s.Write("site.hcl", `file "copy" { content = host::read("out") }`+"\n"+conf("out"))
 			for _, text := range []string{s.WhyRun().Text(), s.Apply().Text()} {
 				if strings.Contains(text, secretText) || !strings.Contains(text, "once held a secret") {
 					t.Errorf("the output is:\n%s", text)

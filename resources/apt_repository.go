@@ -35,7 +35,7 @@ type aptRepository struct {
 	Components   []string `attr:"components" doc:"Components, such as \"main\". A flat repository has none, and any other needs one."`
 	Arch         []string `attr:"arch" doc:"Architectures to fetch, if not all those of the machine."`
 	aptKeys
-	SignedBy     string   `attr:"signed_by" doc:"Keyring that is already on the machine, in place of key."`
+	SignedBy     string   `attr:"signed_by" doc:"Keyring that is already on the machine, in place of key. true, which is what key always does, is accepted."`
 	Trusted      bool     `attr:"trusted" doc:"Accept the repository without checking its signature."`
 	DebSrc       bool     `attr:"deb_src" doc:"Add its source packages too."`
 	Options      []string `attr:"options" doc:"More options of sources.list, such as \"check-valid-until=no\"."`
@@ -78,7 +78,7 @@ func (a *aptRepository) checkEntry() error {
 		return resource.Invalid("components", `it needs a component, such as "main"; a flat repository needs distribution = "./"`)
 	case slices.ContainsFunc(a.Options, func(option string) bool { return !strings.Contains(strings.Trim(option, "="), "=") }):
 		return resource.Invalid("options", "each must be NAME=VALUE")
-	case a.SignedBy != "" && (a.SignedBy[0] != '/' || len(a.Keys) > 0):
+	case a.ownKeyring() != "" && (a.SignedBy[0] != '/' || len(a.Keys) > 0):
 		return resource.Invalid("signed_by", "it must be the absolute path of a keyring, and cannot go with key, which is always signed-by")
 	}
 	return nil
@@ -97,7 +97,7 @@ func (a *aptRepository) Plan(ctx context.Context, h *host.Reader, p *resource.Pl
 	if distribution == "" {
 		return errors.New("this release has no codename, so distribution must be set")
 	}
-	files, signedBy := repositoryFiles{paths: []string{list}, origin: a.keyOrigin()}, a.SignedBy
+	files, signedBy := repositoryFiles{paths: []string{list}, origin: a.keyOrigin()}, a.ownKeyring()
 	if len(a.Keys) > 0 {
 		files.paths, signedBy = append(files.paths, keyring), keyring
 	}
@@ -121,6 +121,14 @@ func (a *aptRepository) Plan(ctx context.Context, h *host.Reader, p *resource.Pl
 }
 
 // entries returns the lines of the repository's list.
+// ownKeyring returns signed_by, unless it is only Chef's true.
+func (a *aptRepository) ownKeyring() string {
+	if a.SignedBy == "true" {
+		return ""
+	}
+	return a.SignedBy
+}
+
 func (a *aptRepository) entries(distribution, signedBy string) []byte {
 	var options []string
 	if len(a.Arch) > 0 {

@@ -14,7 +14,7 @@ func aptUpdateType() *resource.Type {
 		"Refreshes apt's package index, and fails if any source does. It does nothing outside the Debian family.",
 		"periodic: Refreshes the index if it is empty, or if the last successful refresh is older than frequency.",
 		"update: Refreshes the index.",
-	).WithExample(`
+	).WithOptionalName().WithExample(`
 apt_update "hourly" {
   frequency = "1h"
 }`)

@@ -29,6 +29,7 @@ type archiveFile struct {
 	Owner          resource.Account `attr:"owner" doc:"User that owns every entry, and the destination if extraction made it. The owners in the archive are never used."`
 	Group          resource.Account `attr:"group" doc:"Group that owns the same."`
 	Mode           *resource.Mode   `attr:"mode" doc:"Permissions of the destination itself. Entries have those in the archive, less setuid, setgid, sticky and writing by group or others."`
+	Overwrite      string           `attr:"overwrite" enum:"true,auto" doc:"Accepted from Chef. Entries are always replaced when the archive changes, and only then."`
 	RestoreMissing bool             `attr:"restore_missing" default:"true" doc:"Extract again each entry that is deleted. If false, that happens only once no file of the archive is left."`
 }
 

@@ -32,6 +32,7 @@ func Builtin() []*resource.Type {
 		postscriptsType(),
 		remoteDirectoryType(),
 		remoteFileType(),
+		scriptType(),
 		serviceType(),
 		sshAuthorizedKeyType(),
 		sudoType(),
@@ -40,6 +41,7 @@ func Builtin() []*resource.Type {
 		templateType(),
 		timezoneType(),
 		userType(),
+		yumPackageType(),
 		yumRepositoryType(),
 	}
 }

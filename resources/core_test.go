@@ -103,6 +103,7 @@ func TestCoreTypes(t *testing.T) {
 			Site:  "bash \"x\" {\ncode = \"cat\\n[[ -n $BASH ]]\\ntouch f\"\ncwd = \"d\"\nguard_interpreter = \"bash\"\nnot_if = \"[[ -e f ]]\"\n}",
 			Setup: "mkdir d", Check: "test -e d/f", Drifts: []string{"rm d/f"},
 		},
+		"script":          {Site: "script \"x\" {\ninterpreter = \"sh\"\ncode = \"echo $A > f\"\nenv = { A = 1 }\ncreates = \"f\"\n}", Check: holds("f", "1")},
 		"bash with flags": {Site: "bash \"x\" {\ncode = \"false\\ntouch f\"\nflags = \"\"\ncreates = \"f\"\n}", Check: "test -e f"},
 		"notify_group and log": {
 			Site: `log "hello" {

@@ -15,6 +15,10 @@ dnf_package "htop" {
 }`)
 }
 
+func yumPackageType() *resource.Type {
+	return resource.Define[dnfPackage]("yum_package", "Is dnf_package under its older name.", packageActions()...).WithExample(`yum_package "htop" {}`)
+}
+
 type dnfPackage struct{ packageSet }
 
 func (d *dnfPackage) Plan(ctx context.Context, _ *host.Reader, p *resource.Plan) error {

@@ -38,7 +38,7 @@ func (e *execute) Guard(line string) host.Command {
 type process struct {
 	Creates     resource.Path     `attr:"creates" doc:"If this path exists, the resource is up to date. A relative path starts at cwd."`
 	Cwd         resource.Path     `attr:"cwd,guard" doc:"Working directory. The default is the site's folder."`
-	Environment map[string]string `attr:"environment,guard" doc:"Variables to add to the environment."`
+	Environment map[string]string `attr:"environment,guard" alias:"env" doc:"Variables to add to the environment."`
 	User        resource.Account  `attr:"user,guard" doc:"User to run as, with that user's groups, HOME, USER and LOGNAME."`
 	Group       resource.Account  `attr:"group,guard" doc:"Group to run as."`
 	Umask       *resource.Mode    `attr:"umask,guard" doc:"File creation mask, such as \"022\"."`

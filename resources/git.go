@@ -29,7 +29,7 @@ git "/srv/app" {
 type gitCheckout struct {
 	Destination resource.Path     `attr:"destination,name" doc:"Directory of the clone. Its parent must exist."`
 	Repository  gitRepository     `attr:"repository,required" doc:"URL, path, or address such as git@host:app.git. A user and password in an http or https URL are neither shown nor stored."`
-	Revision    gitName           `attr:"revision" default:"HEAD" doc:"Branch, tag, full ref, full commit id or HEAD. A tag beats a branch of the same name. All but a commit id are looked up in every run."`
+	Revision    gitName           `attr:"revision" alias:"reference" default:"HEAD" doc:"Branch, tag, full ref, full commit id or HEAD. A tag beats a branch of the same name. All but a commit id are looked up in every run."`
 	Remote      gitName           `attr:"remote" default:"origin" doc:"Name of the repository in the clone."`
 	Depth       int               `attr:"depth" doc:"How many commits of history to fetch. The default is all."`
 	Submodules  bool              `attr:"enable_submodules" doc:"Check out the submodules too, recursively."`

@@ -30,7 +30,7 @@ user "deploy" {
 type userResource struct {
 	Name       accountName      `attr:"username,name" doc:"Name of the user."`
 	UID        *accountID       `attr:"uid" doc:"Its number. If unset, a new user gets a free one."`
-	Group      resource.Account `attr:"gid" doc:"Its primary group, which must exist. If unset, a new user gets a group of its own name. Other groups are joined with the group type."`
+	Group      resource.Account `attr:"gid" alias:"group" doc:"Its primary group, which must exist. If unset, a new user gets a group of its own name. Other groups are joined with the group type."`
 	Home       *string          `attr:"home" doc:"Its home directory, which is made only with manage_home."`
 	Shell      *string          `attr:"shell" doc:"Its login shell."`
 	Comment    *string          `attr:"comment" doc:"Its full name or description."`

@@ -110,6 +110,9 @@ func traits(p resource.PropertyDescription, quote string) (list []string) {
 	if p.Enum != nil {
 		list = append(list, "one of "+values(p.Enum...))
 	}
+	if p.Alias != "" {
+		list = append(list, "also called "+values(p.Alias))
+	}
 	if p.Sensitive {
 		list = append(list, "sensitive")
 	}

@@ -10,9 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/term"
 
+	"github.com/converge/converge/engine"
 	"github.com/converge/converge/engine/secrets"
 )
 
@@ -178,6 +180,9 @@ func (c *secretShow) Run(parent *secretCommand) error {
 	store, err := c.secrets()
 	if err != nil {
 		return err
+	}
+	if names, err := store.Names(); err == nil && !slices.Contains(names, c.Name) {
+		return fmt.Errorf("there is no secret %q in %s.%s", c.Name, store.Dir, engine.DidYouMean(c.Name, names))
 	}
 	secret, err := store.Get(c.Name, parent.keyring())
 	if err != nil {

@@ -92,6 +92,8 @@ func judge(c Command, cmd *exec.Cmd, waited error) error {
 	switch status := cmd.ProcessState.ExitCode(); {
 	case status < 0:
 		return fmt.Errorf("was ended by %s", cmd.ProcessState)
+	case status == 128+int(syscall.SIGPIPE) && slices.Contains(c.Args, "pipefail") && !slices.Contains(c.Returns, status):
+		return fmt.Errorf("exited with status %d: part of a pipeline, as before head or grep -q, got SIGPIPE; flags = \"-e\" turns pipefail off", status)
 	case status != 0 && !slices.ContainsFunc(c.Returns, func(listed int) bool { return listed != 0 }):
 		return fmt.Errorf("exited with status %d", status)
 	case len(c.Returns) > 0 && !slices.Contains(c.Returns, status):

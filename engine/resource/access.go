@@ -13,7 +13,7 @@ import (
 // Access is the owner, group and mode of a file. Embed it in a type to give
 // the type those properties.
 type Access struct {
-	Owner Account `attr:"owner" doc:"User that owns it. If unset, it is left as it is."`
+	Owner Account `attr:"owner" alias:"user" doc:"User that owns it. If unset, it is left as it is."`
 	Group Account `attr:"group" doc:"Group that owns it. If unset, it is left as it is."`
 	Mode  *Mode   `attr:"mode" doc:"Permissions in octal, such as \"0644\". If unset, they are left as they are."`
 }

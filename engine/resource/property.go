@@ -17,6 +17,7 @@ import (
 //	attr:"NAME,OPTION,..."  options: required, required=ACTION|ACTION, name, sensitive, concealed, guard, site
 //	default:"TEXT"          JSON, or else a string
 //	enum:"a,b,c"
+//	alias:"NAME"            another name that a site may use
 //	doc:"A sentence."       mandatory
 //
 // A field may be a string, bool, int, int64, float64, [time.Duration],
@@ -27,6 +28,7 @@ type Property struct {
 	// Default is the text of the default tag.
 	Default string
 	Enum    []string
+	Alias   string
 	// Required holds for the actions in RequiredFor, or for all if that is empty.
 	Required    bool
 	RequiredFor []string
@@ -72,7 +74,7 @@ func readSchema(defaults reflect.Value) ([]*Property, error) {
 
 func readProperty(field reflect.StructField, tag string) (*Property, error) {
 	options := strings.Split(tag, ",")
-	p := &Property{Name: options[0], Doc: field.Tag.Get("doc"), Default: field.Tag.Get("default"), goType: field.Type, index: field.Index}
+	p := &Property{Name: options[0], Doc: field.Tag.Get("doc"), Default: field.Tag.Get("default"), Alias: field.Tag.Get("alias"), goType: field.Type, index: field.Index}
 	if enum := field.Tag.Get("enum"); enum != "" {
 		p.Enum = strings.Split(enum, ",")
 	}

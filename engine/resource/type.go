@@ -23,6 +23,8 @@ type Type struct {
 	// Network marks a type whose Plan talks to another machine. It is never
 	// planned ahead of its turn.
 	Network bool
+	// OptionalName lets a block go without a label. Its name is then the type's.
+	OptionalName bool
 
 	defaults reflect.Value
 	err      error
@@ -65,6 +67,12 @@ func (t *Type) WithExample(site string) *Type {
 // OverNetwork sets t.Network and returns t.
 func (t *Type) OverNetwork() *Type {
 	t.Network = true
+	return t
+}
+
+// WithOptionalName sets t.OptionalName and returns t.
+func (t *Type) WithOptionalName() *Type {
+	t.OptionalName = true
 	return t
 }
 

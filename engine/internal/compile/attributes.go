@@ -102,7 +102,13 @@ func (p *pass) loadAttributes(files []cookbookFile, n *node) {
 		}
 	}
 	p.attributes.Define(all)
-	p.report(p.attributes.Settle(p.eval))
+	if p.report(p.attributes.Settle(p.eval)) {
+		for _, keys := range p.assigned {
+			if path, hint := p.attributes.NearMiss(keys); hint != "" {
+				p.warnf(flagRange(), "--set may be mistyped", "Nothing else sets %s.%s", path, hint)
+			}
+		}
+	}
 }
 
 // assignments reads Options.Set.
@@ -110,10 +116,17 @@ func (p *pass) assignments() (all definitions) {
 	for _, assignment := range p.options.Set {
 		name, text, assigned := strings.Cut(assignment, "=")
 		keys := strings.Split(strings.TrimPrefix(name, "node."), ".")
-		if !assigned || slices.Contains(keys, "") {
-			p.errorf(flagRange(), "Invalid --set", "%q is not of the form app.port=8080.", name)
+		if strings.ContainsAny(name, `["'`) {
+			// A key in brackets needs its quotes, since an element of a list cannot be set.
+			if keys, _ = keysOf("node." + strings.TrimPrefix(name, "node.")); strings.Count(name, "[") > strings.Count(name, `["`) {
+				keys = nil
+			}
+		}
+		if !assigned || keys == nil || slices.Contains(keys, "") {
+			p.errorf(flagRange(), "Invalid --set", `%q is not of the form app.port=8080 or sysctl["vm.swappiness"]=1.`, name)
 			continue
 		}
+		p.assigned = append(p.assigned, keys)
 		value := assignedValue(text)
 		for _, key := range slices.Backward(keys) {
 			value = cty.ObjectVal(map[string]cty.Value{lang.String(key).AsString(): value})

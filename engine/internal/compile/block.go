@@ -131,7 +131,7 @@ func (p *pass) conforms(b *block, want shape) (usable bool) {
 		case slices.Contains(want.blocks, a.name):
 			p.errorf(a.at(), "Block written as an argument", "%s is a block: write it without \"=\".%s", a.name, blockExample(a.name))
 		default:
-			p.errorf(a.at(), "Unknown property", "%q is not a property of %s.%s", a.name, want.noun, lang.Choices(a.name, want.arguments))
+			p.errorf(a.at(), "Unknown property", "%q is not a property of %s.%s", a.name, want.noun, cmp.Or(insteadOfProperty(a.name), lang.Choices(a.name, want.arguments)))
 		}
 	}
 	b.blocks = slices.DeleteFunc(b.blocks, func(inner *block) bool {

@@ -77,6 +77,9 @@ func (p *pass) checkResource(b *block, names []string) {
 		p.unknownType(b)
 		return
 	}
+	if b.kind.useAliases(b); len(b.labels) == 0 && b.kind.builtin != nil && b.kind.builtin.OptionalName {
+		b.labels = []string{b.keyword}
+	}
 	if p.options.Amend != nil {
 		p.amend(b)
 	}

@@ -115,7 +115,7 @@ func (p *pass) fork(options Options) *pass {
 func start(ctx context.Context, options Options, files *files) (*pass, *lang.Scope) {
 	s := &Site{
 		Root: &Collection{}, options: options, files: files,
-		library: lang.NewLibrary(), attributes: &watchedNode{Attribute: &lang.Attribute{}},
+		library: lang.NewLibrary(), attributes: &watchedNode{Attribute: &lang.Attribute{}, facts: options.Facts},
 		kinds: map[string]*kind{}, included: map[string]bool{}, collected: map[string]*lang.Thunk{},
 	}
 	s.own = &cookbook{site: s, name: siteCookbook, dir: path.Dir(options.Path)}
@@ -150,6 +150,7 @@ func (p *pass) conclude(readable bool) (_ *Site, err error) {
 
 func (p *pass) compile() {
 	node := p.describeNode()
+	p.checkUnmatched(node)
 	recipes := p.expandRunList(node)
 	p.orderCookbooks(recipes)
 

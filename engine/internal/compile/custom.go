@@ -45,10 +45,15 @@ func (p *pass) loadCustomTypes(files []cookbookFile) {
 	// A body may use a type that is defined later.
 	names := append(recipeNames(), "self")
 	for _, k := range defined {
+		known := []string{"name", "cookbook"}
+		for _, property := range k.custom.properties {
+			known = append(known, property.Name)
+		}
 		for _, b := range k.custom.definition.blocks {
 			if b.keyword == "action" {
 				p.checkBody(b, names)
 			}
+			p.checkSelf(b, known)
 		}
 	}
 }

@@ -65,6 +65,9 @@ func (s *Site) dataBag(bag string) (cty.Value, error) {
 	for _, name := range names {
 		if name = path.Join(folder, bag, name); extension(name) == ".json" {
 			item, err := s.files.json(name)
+			if err == nil {
+				item, err = unwrapItem(item)
+			}
 			items[lang.String(stem(name)).AsString()] = item
 			errs = append(errs, lang.Located(err, hcl.Range{Filename: name}, "Cannot read the file")...)
 		}

@@ -61,6 +61,8 @@ func (x expander) readSettings(r *Resource) {
 	b, scope := r.block, r.scope
 	if !setting(x, b, "action", scope, &r.Actions) {
 		r.Actions = nil
+	} else if len(r.Actions) == 0 && b.get("action") != nil {
+		x.errorf(b.placeOf("action"), "Invalid action", `The list is empty. To do nothing, write "nothing".`)
 	}
 	var ignore any = false
 	setting(x, b, "ignore_failure", scope, &ignore)

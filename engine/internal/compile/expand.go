@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
@@ -69,7 +70,7 @@ func (x expander) checkIncludable(c *cookbook, name recipeName, from *origin) bo
 		for i, file := range files {
 			files[i] = stem(file)
 		}
-		x.errorf(name.at, "Unknown recipe", "There is no %s.%s", c.recipePath(name.recipe), lang.Choices(name.recipe, files))
+		x.errorf(name.at, "Unknown recipe", "There is no %s.%s", c.recipePath(name.recipe), cmp.Or(x.files.rubyHint(c.recipePath(name.recipe)), lang.Choices(name.recipe, files)))
 		return false
 	}
 	if name.version != "" && c.version != "" && name.version != c.version {

@@ -35,6 +35,9 @@ func (r *Resource) guards(e *lang.Eval, judge func(guard) (stop bool)) lang.Erro
 			continue
 		}
 		for _, expr := range elements(written) {
+			if lang.IsCallTo(expr, "host::output") {
+				return lang.Errorf(expr.Range(), "Invalid "+keyword, `This would run the output as a command. Give the command itself, or compare its output: host::output(...) == "yes".`)
+			}
 			result, errs := e.Value(expr, r.scope)
 			if errs == nil && result.Needs&lang.NeedsDeclared != 0 {
 				errs = lang.DeclaredMisplaced(expr.Range())

@@ -20,6 +20,8 @@ type kind struct {
 	// actions ends with "nothing".
 	actions, defaultActions []string
 	shape                   shape
+	// aliases has the properties' names by their other names.
+	aliases map[string]string
 	// text has the properties that are strings, and secret those that are sensitive.
 	text, secret map[string]bool
 }
@@ -28,7 +30,7 @@ func newKind(name string, actions, defaultActions, properties []string) *kind {
 	isBlock := func(name string) bool { return name == "notifies" || name == "subscribes" }
 	actions = slices.DeleteFunc(slices.Clone(actions), func(action string) bool { return action == resource.Nothing })
 	return &kind{
-		name: name, actions: append(actions, resource.Nothing), defaultActions: defaultActions, text: map[string]bool{}, secret: map[string]bool{},
+		name: name, actions: append(actions, resource.Nothing), defaultActions: defaultActions, aliases: map[string]string{}, text: map[string]bool{}, secret: map[string]bool{},
 		shape: shape{
 			noun: name, labelled: true, blocks: []string{"notifies", "subscribes"},
 			arguments: slices.Concat(properties, slices.DeleteFunc(resource.CommonNames(), isBlock)),
@@ -55,6 +57,9 @@ func (s *Site) kind(name string) *kind {
 	k := newKind(name, actions, actions[:1], properties)
 	for _, property := range t.Properties {
 		k.secret[property.Name] = property.Sensitive
+		if property.Alias != "" && t.Property(property.Alias) == nil {
+			k.aliases[property.Alias] = property.Name
+		}
 		switch property.TypeName() {
 		case "string", "list(string)", "path", "mode":
 			k.text[property.Name] = true

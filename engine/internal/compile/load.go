@@ -83,7 +83,7 @@ func (s *Site) set(r *Resource, l *Loaded, property *resource.Property, result l
 		return lang.Located(property.Set(l.Value, result), at, "Invalid "+property.Name)
 	}
 	if result.Needs != 0 {
-		return nil
+		return r.checkLiterals(property)
 	}
 	value := result.Value
 	if property.Sensitive {
@@ -101,6 +101,18 @@ func (s *Site) set(r *Resource, l *Loaded, property *resource.Property, result l
 		l.waiting = append(l.waiting, property.Name)
 	}
 	return errs
+}
+
+// checkLiterals checks the values that the host will choose between.
+func (r *Resource) checkLiterals(property *resource.Property) lang.Errors {
+	for _, literal := range lang.Literals(r.block.get(property.Name)) {
+		if value, _ := literal.Value(nil); !value.IsNull() {
+			if err := property.Set(r.block.kind.builtin.New(), lang.Plain(value, nil)); err != nil {
+				return lang.Located(err, literal.Range(), "Invalid "+property.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // complete validates and prepares a decoded resource. action is set if the run

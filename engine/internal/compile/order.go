@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/converge/converge/engine/internal/lang"
 )
@@ -17,7 +18,9 @@ type dependency struct {
 
 func (p *pass) readDepends(b *block, scope *lang.Scope) (depends []dependency) {
 	var names []string
-	if read(p, b, "depends", scope, &names) {
+	if _, isMap := b.get("depends").(*hclsyntax.ObjectConsExpr); isMap {
+		p.errorf(b.placeOf("depends"), "Invalid depends", `Write a list of names, without versions: depends = ["nginx"].`)
+	} else if read(p, b, "depends", scope, &names) {
 		at := elementRanges(b.get("depends"))
 		for i, name := range names {
 			depends = append(depends, dependency{name, at[min(i, len(at)-1)]})
@@ -77,6 +80,8 @@ func (p *pass) placeCookbook(d dependency) {
 				p.placeCookbook(d)
 			}
 		}
+	} else if p.files.rubyHint(name) != "" {
+		p.withoutRuby([]string{path.Join(c.dir, "metadata.rb")})
 	}
 	p.ordered = append(p.ordered, c)
 }
@@ -90,7 +95,8 @@ type cookbookFile struct {
 // list returns the files in one folder of every cookbook, in loading order.
 func (p *pass) list(folder string) (all []cookbookFile) {
 	for _, c := range p.ordered {
-		names, err := p.files.walk(path.Join(c.dir, folder), ".hcl")
+		names, err := p.files.walk(path.Join(c.dir, folder), ".hcl", ".rb")
+		names = p.withoutRuby(names)
 		p.report(lang.Located(err, flagRange(), "Cannot read the cookbook"))
 		if i := slices.Index(names, path.Join(c.dir, "attributes/default.hcl")); i > 0 {
 			names = slices.Concat(names[i:i+1], names[:i], names[i+1:])

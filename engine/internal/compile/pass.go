@@ -33,6 +33,9 @@ type pass struct {
 	resources   []*Resource
 	collections []*Collection
 
+	// assigned has the keys of each of Options.Set.
+	assigned [][]string
+
 	errs, warnings lang.Errors
 	reported       map[place]bool
 	// muted has the summaries of errors that follow from an earlier one.

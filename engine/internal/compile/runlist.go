@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -144,7 +145,7 @@ func (p *pass) expandRunList(n *node) []recipeName {
 	recipes, unknown := p.expand(n)
 	for _, item := range unknown {
 		p.errorf(item.at, "Unknown role", "The site has no role %q.%s", item.role,
-			cmp.Or(lang.Choices(item.role, slices.Sorted(maps.Keys(p.roles))), " Define it in the site file, or under roles/ as .hcl or .json."))
+			cmp.Or(p.files.rubyHint(path.Join(p.own.dir, "roles", item.role+".hcl")), lang.Choices(item.role, slices.Sorted(maps.Keys(p.roles))), " Define it in the site file, or under roles/ as .hcl or .json."))
 		p.muteMissingCookbook()
 	}
 	p.Node = n.Node

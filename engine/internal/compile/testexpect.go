@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/converge/converge/engine/internal/lang"
@@ -96,6 +97,7 @@ func (x *examination) gather(c *Collection, at Moment) {
 
 func (x *examination) expect(b *block, scope *lang.Scope) {
 	id, _ := resource.ParseID(b.label()) // It was checked.
+	x.checkNames(id, "", b.at)
 	r, exists := x.found[id]
 	absent := false
 	read(x.pass, b, "absent", scope, &absent)
@@ -120,6 +122,15 @@ func (x *examination) expect(b *block, scope *lang.Scope) {
 		for _, n := range b.blocks {
 			x.expectNotification(n, scope, r)
 		}
+	}
+}
+
+// checkNames refuses a mistyped type or action, which would always be absent.
+func (x *examination) checkNames(id resource.ID, action string, at hcl.Range) {
+	if k := x.kind(id.Type); k == nil {
+		x.errorf(at, "Unknown resource type", "There is no type %q.%s", id.Type, lang.DidYouMean(id.Type, x.kindNames()))
+	} else if action != "" {
+		x.report(k.checkAction(action, at))
 	}
 }
 
@@ -257,6 +268,9 @@ func (x *examination) expectNotification(b *block, scope *lang.Scope, r placed) 
 		sent = append(sent, fmt.Sprintf("%s %s (%s)", n.Action, n.Target.ID, n.Timing))
 	}
 	for _, target := range targets {
+		if id, err := resource.ParseID(target); x.report(lang.Located(err, b.placeOf("resource"), "Invalid address")) {
+			x.checkNames(id, b.label(), b.at)
+		}
 		if absent == slices.ContainsFunc(r.Notifications, func(n Notification) bool {
 			return n.Action == b.label() && n.Target.ID.String() == target && (timing == "" || timing == string(n.Timing))
 		}) {

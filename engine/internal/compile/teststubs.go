@@ -84,6 +84,8 @@ func (h *stubHost) ReadFile(name string) ([]byte, error) {
 	return nil, fmt.Errorf("%s is not among the test's files: %w", name, fs.ErrNotExist)
 }
 
+func (*stubHost) HeldSecret(string) bool { return false }
+
 func (h *stubHost) Glob(pattern string) ([]string, error) {
 	_, err := path.Match(pattern, "")
 	return slices.DeleteFunc(h.paths(), func(name string) bool {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	"golang.org/x/sync/errgroup"
 
@@ -24,6 +25,7 @@ import (
 // name: if not, it compiles the same for all nodes that have the same blocks.
 type watchedNode struct {
 	*lang.Attribute
+	facts    Facts
 	nameRead atomic.Bool
 	// anonymous and groupsOf are set in a compile that stands for many nodes.
 	anonymous bool
@@ -39,6 +41,14 @@ func (w *watchedNode) Child(e *lang.Eval, key string) (lang.Ref, bool, lang.Erro
 		w.nameRead.Store(true)
 	}
 	return w.Attribute.Child(e, key)
+}
+
+// Missing points to the fact that Chef would have had under node.
+func (w *watchedNode) Missing(key string, at hcl.Range) lang.Errors {
+	if slices.Contains(w.facts.Names(), key) {
+		return lang.Errorf(at, "Unknown attribute", "node.%s is not set. Did you mean facts.%[1]s?", key)
+	}
+	return w.Attribute.Missing(key, at)
 }
 
 func (w *watchedNode) Value(e *lang.Eval) (cty.Value, lang.Errors) {

@@ -56,6 +56,10 @@ func (l *Library) Check(expr Expr, names []string) (errs Errors) {
 		switch node := node.(type) {
 		case *hclsyntax.ScopeTraversalExpr:
 			variables = variables || names != nil && !slices.Contains(names, node.Traversal.RootName())
+		case *hclsyntax.TemplateExpr:
+			errs = errs.join(checkShellArguments(node.Parts...))
+		case *hclsyntax.TemplateWrapExpr:
+			errs = errs.join(checkShellArguments(node.Wrapped))
 		case *hclsyntax.FunctionCallExpr:
 			errs = errs.join(l.checkCall(node))
 		case *hclsyntax.LiteralValueExpr:

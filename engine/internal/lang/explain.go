@@ -1,6 +1,9 @@
 package lang
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -80,4 +83,22 @@ func (a *Attribute) Contributions(e *Eval) (list []Contribution) {
 		list[0].Outcome = Wins
 	}
 	return list
+}
+
+// NearMiss finds the first of keys that only the command line sets, in a settled
+// tree, and suggests a key beside it that is close.
+func (a *Attribute) NearMiss(keys []string) (path, hint string) {
+	for _, key := range keys {
+		child := a.Descend(key)
+		if child == nil || a.secret {
+			break
+		}
+		if !slices.ContainsFunc(child.definitions, func(d *Definition) bool { return d.Level != CommandLine }) {
+			return child.path, DidYouMean(key, slices.DeleteFunc(slices.Sorted(maps.Keys(a.children)), func(other string) bool {
+				return len(other) < 4 // Short keys are all close.
+			}))
+		}
+		a = child
+	}
+	return "", ""
 }

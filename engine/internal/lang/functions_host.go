@@ -19,6 +19,8 @@ type Host interface {
 	Exists(path string) (bool, error)
 	ReadFile(path string) ([]byte, error)
 	Glob(pattern string) ([]string, error)
+	// HeldSecret reports whether converge has ever put a secret in the file.
+	HeldSecret(path string) bool
 	Query(context.Context, host.Command) (host.Result, error)
 }
 
@@ -30,7 +32,7 @@ func hostFunctions() map[string]Function {
 		}),
 		"host::read": readsPath(func(h Host, path string) (cty.Value, error) {
 			data, err := h.ReadFile(path)
-			return String(string(data)), err
+			return markIf(String(string(data)), err == nil && h.HeldSecret(path)), err
 		}),
 		"host::glob": readsPath(func(h Host, pattern string) (cty.Value, error) {
 			paths, err := h.Glob(pattern)
@@ -64,7 +66,9 @@ func (c *Call) onHost(read func(Host) (cty.Value, error)) (cty.Value, error) {
 	}
 	value, err := read(c.Eval.Host)
 	if err == nil {
-		return value, nil
+		// A secret that comes back from the machine is still one.
+		text, _ := Unmark(value)
+		return markIf(value, text.Type() == cty.String && c.Eval.Library.Redact(Text(text)) != Text(text)), nil
 	}
 	errs := Located(err, c.at, "Cannot read the host")
 	// A sensitive command keeps its own secrets, so the rest can be read.

@@ -34,6 +34,9 @@ func DecodeJSON(data []byte) (value cty.Value, offset int, err error) {
 // ParseJSON reads the text of a .json file, as [DecodeText] returned it.
 func ParseJSON(name string, src []byte) (cty.Value, Errors) {
 	value, offset, err := DecodeJSON(src)
+	if err != nil && offset < len(src) && (src[offset] == '/' || src[offset] == '#') {
+		err = errors.New("JSON has no comments")
+	}
 	if err != nil {
 		return value, Located(err, RangeAt(name, src, offset), "Invalid JSON")
 	}

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -66,7 +67,7 @@ func (l *Library) has(name string) bool {
 func (l *Library) Names() []string { return slices.Sorted(maps.Keys(l.functions)) }
 
 func (l *Library) unknownFunction(name string, at hcl.Range) Errors {
-	hint := DidYouMean(name, l.Names())
+	hint := cmp.Or(insteadOf(name), DidYouMean(name, l.Names()))
 	if l.has("host::" + name) {
 		hint = ` Did you mean "host::` + name + `"?`
 	}

@@ -15,6 +15,9 @@ func ParseTemplate(name string, saved []byte) (expr Expr, errs Errors) {
 	if len(saved) > MaxSource {
 		return nil, Errorf(hcl.Range{Filename: name}, "Too long", "A template may have %d MiB.", MaxSource>>20)
 	}
+	if errs := checkTemplateSlips(name, saved); errs != nil {
+		return nil, errs
+	}
 	src := hideLiterals(saved)
 	if errs := newGauge(src, inTemplate).measure(name); errs != nil {
 		return nil, errs

@@ -111,6 +111,8 @@ func unknownName(name string, known []string, inTemplate bool, at hcl.Range) Err
 	switch {
 	case inTemplate:
 		hint += " Pass it in variables or, if this is text for another program, write $${" + name + "}."
+	case insteadOf(name) != "":
+		hint = insteadOf(name)
 	case name == "each":
 		hint = " It exists only in a resource with for_each; in a section, use the section's label."
 	case name == "self":

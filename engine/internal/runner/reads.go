@@ -4,13 +4,20 @@ import (
 	"sync/atomic"
 
 	"github.com/converge/converge/engine/host"
+	"github.com/converge/converge/engine/internal/state"
 )
 
 // watchedReader is the machine as the host:: functions see it. It counts their
 // reads of files.
 type watchedReader struct {
 	*host.Reader
-	reads atomic.Int64
+	reads       atomic.Int64
+	secretPaths *state.SecretPaths
+}
+
+func (w *watchedReader) HeldSecret(path string) bool {
+	info, err := w.Stat(path)
+	return err == nil && w.secretPaths.Has(info.Path)
 }
 
 func (w *watchedReader) Exists(path string) (bool, error) {

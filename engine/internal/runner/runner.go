@@ -74,6 +74,7 @@ func (f *frame) outer(r *compile.Resource) *frame {
 func Run(ctx context.Context, options Options) (events.Counts, error) {
 	r := &runner{Options: options, secretPaths: state.OpenSecretPaths(options.StateDir)}
 	defer r.secretPaths.Close()
+	r.reader.secretPaths = r.secretPaths
 	r.reader.Reader = r.Host.Reader()
 	root := &frame{collection: r.Site.Root, repeated: true}
 	var err error

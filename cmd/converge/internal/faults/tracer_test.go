@@ -62,7 +62,7 @@ func traceApply(t *testing.T, s *resourcetest.Site, timeout time.Duration, allow
 	// Commands inherit descriptor 3, so the pipe ends with the last of them.
 	process, err := os.StartProcess(filepath.Join(binDir, "converge"), []string{"converge", "apply", s.Dir, "--state-dir", s.Options.StateDir},
 		&os.ProcAttr{Files: []*os.File{nil, write, write, write}, Sys: &syscall.SysProcAttr{Ptrace: true, Setpgid: true}})
-	if write.Close(); errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
+	if write.Close(); (errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS)) && os.Getenv("CI") == "" {
 		t.Skipf("ptrace is not allowed here: %v", err)
 	}
 	must(t, err)
