@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/converge/converge/engine"
 	"github.com/converge/converge/engine/resource"
@@ -72,7 +73,8 @@ func writeScript(path string, text []byte, mode fs.FileMode) error {
 }
 
 func createScript(path string, text []byte, mode fs.FileMode) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	// O_NONBLOCK spares the four system calls with which Go would try it on each file.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, mode)
 	if err != nil {
 		return err
 	}

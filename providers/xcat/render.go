@@ -65,7 +65,7 @@ func (r *rendering) quoted(value string) {
 
 // word writes a value that xCAT leaves bare, with quotes only if it needs them.
 func (r *rendering) word(value string) {
-	if value == "" || host.Quote(value) == value {
+	if value == "" || isShellName(value) || host.Quote(value) == value {
 		r.write(value)
 	} else {
 		r.quoted(value)

@@ -88,6 +88,9 @@ func (t *Template) parse(text string) error {
 // parseLine adds the parts that end in a line, and leaves the rest in literal.
 func (t *Template) parseLine(line string, literal *strings.Builder) error {
 	if table, rest, ok := cutToken(line, "tabdump(", ")"); ok {
+		if !isShellName(table) {
+			return fmt.Errorf("tabdump(%.60s) names no table", table)
+		}
 		t.parts, line = append(t.parts, part{text: literal.String(), token: t.once(func(r *rendering) { r.tabdump(table) })}), rest
 		literal.Reset()
 	}

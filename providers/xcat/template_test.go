@@ -239,6 +239,7 @@ func TestLists(t *testing.T) {
 }
 
 var mistakes = map[string]string{
+	"tabdump(0)":                    "mypostscript.tmpl:1: tabdump(0) names no table",
 	"## one\n#TABLE:hosts:ip#":      "mypostscript.tmpl:2: #TABLE:hosts:ip#: write #TABLE:table:$NODE:column#",
 	"#TABLE:hosts:n2:ip#":           "the key must be $NODE",
 	"#Subroutine:A::echo#":          "write #Subroutine:name:argument#",
