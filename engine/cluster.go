@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/afero"
@@ -50,9 +51,10 @@ func OpenCluster(ctx context.Context, config Config) (*Cluster, error) {
 func (c *Cluster) Identity() string { return c.config.identity() }
 
 // Targets resolves a node range to run on. An unknown node is an error, and so
-// is a range that matches nothing.
+// is a range that matches nothing. The range is the command line's: ^file reads
+// a file of this machine.
 func (c *Cluster) Targets(nodeRange string) ([]string, error) {
-	nodes, err := c.cluster.Select(nodeRange)
+	nodes, err := c.Inventory().SelectWithFiles(nodeRange, os.ReadFile)
 	if err == nil && len(nodes) == 0 {
 		err = fmt.Errorf("the range %q matches no node", nodeRange)
 	}

@@ -39,11 +39,6 @@ func OpenCluster(ctx context.Context, options Options) (*Cluster, error) {
 	return &Cluster{base: p}, nil
 }
 
-// Select resolves a node range.
-func (c *Cluster) Select(nodeRange string) ([]string, error) {
-	return c.base.inventory.Select(nodeRange)
-}
-
 func (c *Cluster) fork(node string) *pass {
 	options := c.base.options
 	options.NodeName = node

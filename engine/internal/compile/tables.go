@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -23,16 +25,21 @@ func (p *pass) readTables(file *block, scope *lang.Scope) {
 	dir := p.inSite(p.tablesDir)
 	if !p.files.isDir(dir) {
 		p.errorf(file.placeOf("xcat_tables"), "Invalid xcat_tables", "There is no folder %s.", dir)
-		p.mute("Invalid node range", "Call to table failed", "Call to table_rows failed")
+		p.muteMissingTables()
 		return
 	}
 	for _, mistake := range p.inventory.LoadTables(p.files.sub(dir), dir) {
 		// The source is not shown, since a row may hold a password.
 		start := hcl.Pos{Line: mistake.Line, Column: max(mistake.Column, 1), Byte: mistake.Line}
 		p.report(lang.Located(mistake.Err, hcl.Range{Filename: mistake.File, Start: start, End: start}, "Invalid table"))
-		p.mute("Invalid node range", "Call to table failed", "Call to table_rows failed")
+		p.muteMissingTables()
 	}
 	p.inventory.Disclose(p.postscriptTemplates)
+}
+
+// muteMissingTables hides what follows from a table that was not loaded.
+func (p *pass) muteMissingTables() {
+	p.mute("Invalid node range", "Cannot read the table", "Call to table failed", "Call to table_rows failed")
 }
 
 // Inventory returns the nodes and their tables.
@@ -60,13 +67,19 @@ func (s *Site) postscriptTemplates() (templates []string, _ error) {
 }
 
 func (s *Site) addTableFunctions() {
-	var records, rows memo[cty.Value]
+	type record struct {
+		table, node string
+		value       cty.Value
+	}
+	var latest atomic.Pointer[record] // An expression often reads several columns of one.
+	var rows memo[cty.Value]
+	siteTable := sync.OnceValue(s.siteTable)
 	s.library.Add("table", lang.Function{Min: 1, Max: 2, Call: func(c *lang.Call) (cty.Value, error) {
 		t, err := s.table(c.Text(0))
 		if err != nil {
 			return cty.NilVal, err
 		} else if t.Name == "site" && len(c.Args) == 1 {
-			return records.get(t.Name, func() (cty.Value, error) { return s.siteTable(), nil })
+			return siteTable(), nil
 		} else if !t.PerNode() {
 			return cty.NilVal, fmt.Errorf("the rows of %s are not about nodes; use table_rows(%[1]q)", t.Name)
 		}
@@ -74,7 +87,14 @@ func (s *Site) addTableFunctions() {
 		if err != nil {
 			return cty.NilVal, err
 		}
-		return s.record(t, node)
+		if r := latest.Load(); r != nil && r.table == t.Name && r.node == node {
+			return r.value, nil
+		}
+		value, err := s.record(t, node)
+		if err == nil {
+			latest.Store(&record{t.Name, node, value})
+		}
+		return value, err
 	}})
 	s.library.Add("table_rows", textFunction(func(_ *lang.Eval, name string) (cty.Value, error) {
 		return rows.get(name, func() (cty.Value, error) { return s.tableRows(name) })
