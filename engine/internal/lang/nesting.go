@@ -51,6 +51,8 @@ type gauge struct {
 	// cuts are offsets between top-level items, at least pieceSize apart on average.
 	cuts      []int
 	pieceSize int
+	// plain has the strings that can be lifted, in order.
+	plain []span
 	// mistake is one that HCL would be slow to find.
 	mistake error
 }

@@ -75,7 +75,12 @@ func (g *gauge) code(top *level) {
 			g.cuts = append(g.cuts, g.at)
 		}
 		g.tokens, g.descents = 0, 0
-	case c == '"', c == '{':
+	case c == '"':
+		if end, plain := g.plainString(); plain {
+			g.plain = append(g.plain, span{g.at - 1, end})
+		}
+		g.push(level{kind: c})
+	case c == '{':
 		g.push(level{kind: c})
 	case c == '#', c == '/' && g.next("/"):
 		if !g.skipTo("\n") {

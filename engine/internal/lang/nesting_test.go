@@ -140,7 +140,7 @@ func FuzzGauge(f *testing.F) {
 		checkTokens(t, tokens, g.cuts, most)
 
 		whole, wholeErrs := parsePiece("f", src, hcl.InitialPos)
-		pieces, errs := parsePieces("f", src, g.cuts, outline)
+		pieces, errs := parsePieces("f", src, g.cuts, nil, outline)
 		noPanic(t, errs)
 		if wholeErrs != nil {
 			// Whoever joins the pieces finds an argument that is set twice.

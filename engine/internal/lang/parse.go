@@ -3,6 +3,7 @@ package lang
 import (
 	"bytes"
 	"runtime"
+	"sort"
 	"sync/atomic"
 	"unicode/utf8"
 
@@ -41,10 +42,10 @@ func Parse[T any](name string, src []byte, digest func(*hclsyntax.Body) T) ([]T,
 	if errs := g.measure(name); errs != nil {
 		return nil, errs
 	}
-	return parsePieces(name, src, g.cuts, digest)
+	return parsePieces(name, src, g.cuts, g.plain, digest)
 }
 
-func parsePieces[T any](name string, src []byte, cuts []int, digest func(*hclsyntax.Body) T) (_ []T, errs Errors) {
+func parsePieces[T any](name string, src []byte, cuts []int, plain []span, digest func(*hclsyntax.Body) T) (_ []T, errs Errors) {
 	cuts = append(cuts, len(src))
 	var mistakes atomic.Int64
 	pieces, failures := make([]T, len(cuts)), make([]Errors, len(cuts))
@@ -53,9 +54,17 @@ func parsePieces[T any](name string, src []byte, cuts []int, digest func(*hclsyn
 	start := hcl.InitialPos
 	for i, end := range cuts {
 		piece, from := src[start.Byte:end], start
+		lifted := plain[:sort.Search(len(plain), func(i int) bool { return plain[i].start >= end })]
+		plain = plain[len(lifted):]
 		parse := func() error {
 			var body *hclsyntax.Body
-			if body, failures[i] = parsePiece(name, piece, from); body != nil {
+			if len(lifted) > 0 {
+				body = parseLifted(name, piece, from, lifted)
+			}
+			if body == nil {
+				body, failures[i] = parsePiece(name, piece, from)
+			}
+			if body != nil {
 				pieces[i] = digest(body)
 			}
 			mistakes.Add(int64(len(failures[i])))
