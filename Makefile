@@ -36,6 +36,11 @@ lint:
 bench: build
 	CONVERGE=bin/converge cmd/bench/peerbench.py --tools converge cfengine
 
+# With python3 and GNU time. Times sites of many shapes, each at two sizes.
+.PHONY: bench-scale
+bench-scale: build
+	cmd/bench/scale.py bin/converge
+
 # Rewrites docs/resources from the types' schemas.
 .PHONY: docs
 docs:

@@ -43,7 +43,10 @@ apply='converge apply --ssh-config ssh_config --nodes'
 $apply h1 >/dev/null
 $apply all >/dev/null
 
-hyperfine --runs 5 "$apply 'h[1-100]' --detailed-exitcode" "seq -f 'h%g' 100 | xargs -P 64 -I HOST ssh -F ssh_config HOST true"
+# OpenSSH's default key exchange is costlier than the one that converge agrees on, so time both.
+each_host="seq -f 'h%g' 100 | xargs -P 64 -I HOST ssh -F ssh_config"
+hyperfine --runs 5 "$apply 'h[1-100]' --detailed-exitcode" "$each_host HOST true" \
+	"$each_host -oKexAlgorithms=curve25519-sha256 HOST true"
 hyperfine --warmup 1 --runs 2 "$apply 'h[1-3]' --detailed-exitcode" 'ansible-playbook -i h1,h2,h3 site.yml'
 # shellcheck disable=SC2086
 /usr/bin/time -f '1,000 hosts: %e s, and %M KiB in the controller' $apply all --detailed-exitcode >/dev/null
