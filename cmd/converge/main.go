@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/alecthomas/kong"
@@ -53,7 +54,7 @@ const (
 func main() { os.Exit(run()) }
 
 func run() int {
-	tuneCollector()
+	defer runtime.KeepAlive(newBallast())
 	ctx, stop := watchSignals()
 	defer stop()
 	parser, err := kong.New(&commandLine{},

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -37,26 +34,8 @@ func watchSignals() (ctx context.Context, stop func()) {
 	return ctx, func() { signal.Stop(signals) }
 }
 
-// heapFloor is how large the heap may grow before garbage is collected. Go's
-// own 4 MiB has a compile spend a third of its time collecting.
-const heapFloor = 32 << 20
-
-// tuneCollector keeps the heap's goal at heapFloor, until Go's own rule of twice
-// the live heap is higher.
-func tuneCollector() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	// Go scales its 4 MiB floor by the percentage, which so has a ceiling.
-	const mostPercent = heapFloor / (4 << 20) * 100
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	var retune func(struct{})
-	afterNextCollection := func() { runtime.AddCleanup(new(*byte), retune, struct{}{}) }
-	retune = func(struct{}) {
-		metrics.Read(live)
-		debug.SetGCPercent(min(max(int(heapFloor*100/max(live[0].Value.Uint64(), 1))-100, 100), mostPercent))
-		afterNextCollection()
-	}
-	debug.SetGCPercent(mostPercent)
-	afterNextCollection()
-}
+// newBallast returns memory that, while it is kept alive, raises the heap size at
+// which garbage is collected: Go's own 4 MiB has a compile spend a third of its
+// time collecting. It is never touched, so it takes no pages. A higher GOGC would
+// instead multiply the heap of a large site.
+func newBallast() []byte { return make([]byte, 20<<20) }
