@@ -181,4 +181,6 @@ func TestSavedFormsOfAFileMeanTheSame(t *testing.T) {
 		})
 	}
 	newSite(t, "\nlog \"caf\xe9\" {}").Apply().Fails("site.hcl:2", "Save the file as UTF-8")
+	newSite(t, strings.ReplaceAll(site, "\n", "\r")).Apply().Fails("site.hcl:1", "LF or CRLF line ends")
+	newSite(t, "\n\u00a0log \"x\" {}").Apply().Fails("site.hcl:2", "U+00A0")
 }

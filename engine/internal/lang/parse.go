@@ -35,6 +35,10 @@ func DecodeText(name string, saved []byte) ([]byte, Errors) {
 // file is parsed in pieces, in parallel, and each is passed to digest so that
 // its tree need not be kept.
 func Parse[T any](name string, src []byte, digest func(*hclsyntax.Body) T) ([]T, Errors) {
+	// HCL ends a comment only at a line feed, so it could swallow the whole file.
+	if at := bytes.IndexByte(src, '\r'); at >= 0 {
+		return nil, Errorf(RangeAt(name, src, at), "Stray carriage return", `Save the file with LF or CRLF line ends. In a string, write \r.`)
+	}
 	if !isASCII(src) {
 		src = []byte(escape(string(src)))
 	}

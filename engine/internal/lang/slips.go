@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -55,6 +57,9 @@ func explainSyntax(errs Errors, src []byte, start hcl.Pos) Errors {
 		line, _, _ := bytes.Cut(src[offset:], []byte("\n"))
 		if bytes.HasPrefix(line, []byte("<<")) {
 			return Errorf(errs[0].Range, "Invalid heredoc", "Nothing may follow the marker, as in <<-EOT, on its line: not even a space.")
+		}
+		if c, _ := utf8.DecodeRune(line); c >= utf8.RuneSelf && !unicode.IsLetter(c) && errs[0].Summary == "Invalid character" {
+			return Errorf(errs[0].Range, "Invalid character", "This is %U, which often comes with pasted text. Outside strings and comments, use plain spaces and quotes.", c)
 		}
 	}
 	return errs
