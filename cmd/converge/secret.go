@@ -229,12 +229,17 @@ func (c *secretRekey) Run(parent *secretCommand) error {
 }
 
 type secretKeygen struct {
-	File string `arg:"" optional:"" help:"Where the private key is kept. The default is converge/identity in your configuration directory."`
+	File        string `arg:"" optional:"" help:"Where the private key is kept. The default is converge/identity in your configuration directory."`
+	PostQuantum bool   `help:"Make a post-quantum key. Every recipient of its secrets must have one, so no SSH key can be among them."`
 }
 
 func (c *secretKeygen) Run() error {
 	file := cmp.Or(c.File, secrets.DefaultKeyFiles()[0])
-	public, made, err := secrets.EnsureKey(file)
+	kind := secrets.Classic
+	if c.PostQuantum {
+		kind = secrets.PostQuantum
+	}
+	public, made, err := secrets.EnsureKey(file, kind)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func write(t *testing.T, path, content string) string {
 }
 
 func ageKey(t *testing.T) (public string, keys *secrets.Keyring) {
-	identity := must(age.GenerateX25519Identity())
+	identity := must(age.GenerateX25519Identity()) //nolint:staticcheck // The kind that mixes with SSH keys.
 	file := write(t, filepath.Join(t.TempDir(), "key"), "\ufeff# saved on Windows\r\n"+identity.String()+"\r\n")
 	return identity.Recipient().String(), &secrets.Keyring{Files: []string{file}}
 }
@@ -96,7 +96,7 @@ func TestRekey(t *testing.T) {
 
 func TestMistakesQuoteNoSecret(t *testing.T) {
 	public, keys := ageKey(t)
-	private := must(age.GenerateX25519Identity()).String()
+	private := must(age.GenerateHybridIdentity()).String()
 	for name, c := range map[string]struct{ recipients, file, key, secret, want string }{
 		"no recipients":         {secret: "a", want: "nobody could read"},
 		"a private recipient":   {recipients: "#\n" + private, secret: "a", want: "recipients:2: this is a private key"},

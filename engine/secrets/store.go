@@ -144,7 +144,7 @@ func (s Store) recipientsFile(name string) string {
 }
 
 // Recipients returns the public keys that a secret is encrypted to.
-func (s Store) Recipients(name string) (recipients []age.Recipient, _ error) {
+func (s Store) Recipients(name string) ([]age.Recipient, error) {
 	if _, err := s.path(name); err != nil {
 		return nil, err
 	}
@@ -153,11 +153,18 @@ func (s Store) Recipients(name string) (recipients []age.Recipient, _ error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	for i, line := range strings.Split(string(text), "\n") {
+	return parseRecipients(file, string(text))
+}
+
+func parseRecipients(file, text string) (recipients []age.Recipient, _ error) {
+	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
 		recipient, err := parseRecipient(line)
+		if err == nil && recipients != nil && isPostQuantum(recipient) != isPostQuantum(recipients[0]) {
+			err = errors.New("a secret cannot mix post-quantum and classic keys")
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", file, i+1, err)
 		}
@@ -167,6 +174,11 @@ func (s Store) Recipients(name string) (recipients []age.Recipient, _ error) {
 		return nil, fmt.Errorf("nobody could read the secret: list age or SSH public keys in %s, or pass one with --recipient", file)
 	}
 	return recipients, nil
+}
+
+func isPostQuantum(recipient age.Recipient) bool {
+	_, is := recipient.(*age.HybridRecipient)
+	return is
 }
 
 // AddRecipient adds a public key to the recipients file of a secret, unless it is there.
@@ -184,7 +196,11 @@ func (s Store) AddRecipient(name, key string) error {
 	if slices.Contains(strings.Split(string(text), "\n"), key) {
 		return nil
 	}
-	return s.write(file, []byte(strings.TrimLeft(strings.TrimRight(string(text), "\n")+"\n"+key+"\n", "\n")))
+	extended := strings.TrimLeft(strings.TrimRight(string(text), "\n")+"\n"+key+"\n", "\n")
+	if _, err := parseRecipients(filepath.Join(s.Dir, file), extended); err != nil {
+		return err
+	}
+	return s.write(file, []byte(extended))
 }
 
 // parseRecipient reads an age key, or an SSH key as in a .pub file or from
@@ -195,10 +211,12 @@ func parseRecipient(line string) (age.Recipient, error) {
 		return nil, errors.New("this is a private key, and a recipient is a public one")
 	case strings.Contains(line, "\n"):
 	case strings.HasPrefix(line, "age1"):
+		//nolint:staticcheck // Users choose their kind of key.
 		if recipients, err := age.ParseRecipients(strings.NewReader(strings.Fields(line)[0])); err == nil {
 			return recipients[0], nil
 		}
 	default:
+		//nolint:staticcheck // Machines are let in by their SSH host keys.
 		if recipient, err := agessh.ParseRecipient(line); err == nil {
 			return recipient, nil
 		}
