@@ -3,7 +3,8 @@
 
     scale.py CONVERGE [SHAPE...]
 
-Prints the least wall time of three runs and the peak memory. Everything is
+Prints the least wall time of three runs and the peak memory. The shape "tools"
+compares the formatters, validate and explain on one site. Everything is
 written below a temporary folder. Needs GNU time.
 """
 
@@ -13,8 +14,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 Site = dict[str, str]
 HANDLER = 'notify_group "restart" {}\n'
@@ -88,13 +91,44 @@ SHAPES: list[tuple[Callable[[int], Site], int]] = [
 ]
 
 
-def measure(argv: list[str], folder: Path, runs: int) -> str:
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s, {self.mebibytes} MiB"
+
+
+def measure(argv: list[str], folder: Path, runs: int) -> Cost:
     walls, memory = [], folder / "memory"
     for _ in range(runs):
         start = time.perf_counter()
         subprocess.run(["/usr/bin/time", "-f", "%M", "-o", memory, *argv], cwd=folder, stdout=subprocess.DEVNULL, check=True)
         walls.append(time.perf_counter() - start)
-    return f"{min(walls):.3f} s, {int(memory.read_text()) >> 10} MiB"
+    return Cost(min(walls), int(memory.read_text()) >> 10)
+
+
+@contextmanager
+def written(site: Site) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "out").mkdir()
+        for name, text in site.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        yield folder
+
+
+def compare_tools(converge: str, apply: list[str]) -> None:
+    commands = {f"apply -F {name}": [*apply, "-F", name] for name in ("null", "doc", "minimal", "json", "junit", "html")}
+    commands |= {"validate": [converge, "validate"], "explain": [converge, "explain", "file[out/7]"]}
+    with written(one_recipe(10_000)) as folder:
+        measure(apply, folder, 1)
+        # Taking turns spreads any noise over all of them.
+        rounds = [{name: measure(argv, folder, 1) for name, argv in commands.items()} for _ in range(25)]
+    print("\n| Command | No change |\n| --- | --- |")
+    for name in commands:
+        print(f"| {name} | {min(results[name] for results in rounds)} |")
 
 
 def main() -> None:
@@ -105,19 +139,16 @@ def main() -> None:
     print("| Shape | Size | validate | First why-run | First run | No change |\n" + "| --- " * 6 + "|")
     for shape, full in SHAPES:
         for size in (full // 10, full) if shape.__name__ in (sys.argv[2:] or [shape.__name__]) else ():
-            with tempfile.TemporaryDirectory() as scratch:
-                folder = Path(scratch)
-                (folder / "out").mkdir()
-                for name, text in shape(size).items():
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    (folder / name).write_text(text)
+            with written(shape(size)) as folder:
                 cells = [
                     measure([converge, "validate"], folder, 3),
                     measure([*apply, "--why-run"], folder, 3),
                     measure(apply, folder, 1),
                     measure([*apply, "--detailed-exitcode"], folder, 3),
                 ]
-                print(f"| {shape.__name__} | {size:,} | " + " | ".join(cells) + " |", flush=True)
+                print(f"| {shape.__name__} | {size:,} | " + " | ".join(map(str, cells)) + " |", flush=True)
+    if "tools" in (sys.argv[2:] or ["tools"]):
+        compare_tools(converge, apply)
 
 
 if __name__ == "__main__":
