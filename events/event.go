@@ -56,7 +56,8 @@ type Event struct {
 	Node string `json:"node,omitempty"`
 	// Nodes is how many a fleet run has, on its first and last event.
 	Nodes int `json:"nodes,omitempty"`
-	// Outcome is set on NodeFinished, and Outcomes on a fleet's last event.
+	// Outcome is set on NodeFinished, and Outcomes on a fleet's last event,
+	// even that of a fleet with no nodes.
 	Outcome  Outcome         `json:"outcome,omitempty"`
 	Outcomes map[Outcome]int `json:"outcomes,omitempty"`
 

@@ -22,9 +22,9 @@ func (e *Event) AppendJSON(out []byte) []byte {
 	o.out = append(e.Time.AppendFormat(append(o.out, `,"time":"`...), time.RFC3339Nano), '"')
 
 	o.text("node", e.Node)
-	o.number("nodes", e.Nodes, false)
+	o.number("nodes", e.Nodes, e.Outcomes != nil)
 	o.text("outcome", string(e.Outcome))
-	if len(e.Outcomes) > 0 {
+	if e.Outcomes != nil {
 		o.key("outcomes")
 		o.marshal(e.Outcomes)
 	}

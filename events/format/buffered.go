@@ -12,6 +12,8 @@ const (
 	// flushDelay is the longest that output waits in the buffer.
 	flushDelay = 50 * time.Millisecond
 	flushSize  = 64 << 10
+	// A buffer of over maxCopied bytes, such as a fleet's report, is given away.
+	maxCopied = 1 << 20
 )
 
 // renderer turns events into bytes. It is never called concurrently.
@@ -83,7 +85,9 @@ func (b *buffered) tick() {
 }
 
 func (b *buffered) flush() {
-	if len(b.pending) > 0 {
+	if len(b.pending) > maxCopied {
+		b.err, b.pending = b.output.keep(b.pending), nil
+	} else if len(b.pending) > 0 {
 		_, b.err = b.output.Write(b.pending)
 	}
 	b.pending = b.pending[:0]

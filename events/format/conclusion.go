@@ -20,6 +20,8 @@ type conclusion struct {
 	converging bool
 	// opaque counts the predicted changes that later resources cannot see.
 	opaque int
+	// pendingOn is the nodes of a fleet that have notifications left.
+	pendingOn string
 	// failureShown and shown keep it from repeating a failure in full.
 	failureShown bool
 	shown        map[string]bool
@@ -28,7 +30,7 @@ type conclusion struct {
 func conclude(r *record.Run) *conclusion {
 	c := &conclusion{last: r.Last, whyRun: r.WhyRun, converging: r.Converging}
 	if c.last == nil {
-		c.last = &events.Event{Kind: events.RunFailed, Error: "the events end before the run does", Seconds: r.Seconds}
+		c.last = &events.Event{Kind: events.RunFailed, Error: record.CutShort, Seconds: r.Seconds}
 	}
 	for _, a := range r.Actions {
 		if a.End != nil {
@@ -68,14 +70,18 @@ func (c *conclusion) verdict() string {
 	return run + " complete"
 }
 
-func (c *conclusion) headline() string {
-	switch {
-	case !c.failed():
-		return c.verdict() + " in " + duration(c.last.Seconds) + ": " + c.tally()
-	case c.converging:
-		return c.verdict() + " after " + duration(c.last.Seconds) + ": " + c.tally()
+func (c *conclusion) timedVerdict() string {
+	if c.failed() {
+		return c.verdict() + " after " + duration(c.last.Seconds)
 	}
-	return c.verdict() + " before any resource ran."
+	return c.verdict() + " in " + duration(c.last.Seconds)
+}
+
+func (c *conclusion) headline() string {
+	if c.failed() && !c.converging {
+		return c.verdict() + " before any resource ran."
+	}
+	return c.timedVerdict() + ": " + c.tally()
 }
 
 func (c *conclusion) tally() string {
@@ -99,48 +105,66 @@ func (c *conclusion) tally() string {
 }
 
 func (p *page) conclusion(c *conclusion) {
-	p.mistakes(c)
-	tone := p.bold
-	if c.failed() {
-		tone = p.alarm
-	}
-	p.line(0, tone, c.headline())
+	p.mistakes(0, c)
+	p.line(0, p.verdictStyle(c), c.headline())
 	p.caveats(c)
 	p.finalError(c)
 }
 
-func (p *page) mistakes(c *conclusion) {
+func (p *page) verdictStyle(c *conclusion) style {
+	if c.failed() {
+		return p.alarm
+	}
+	return p.bold
+}
+
+func (p *page) mistakes(level int, c *conclusion) {
 	for _, diagnostic := range c.last.Diagnostics {
 		diagnostic.Warning = diagnostic.Warning || !c.failed()
 		if !c.shown[diagnostic.String()] {
-			p.diagnostic(0, diagnostic, "error: ")
+			p.diagnostic(level, diagnostic, "error: ")
 			p.blankLine()
 		}
 	}
 }
 
 func (p *page) caveats(c *conclusion) {
-	if c.last.Pending > 0 {
-		p.line(0, p.yellow, counted(c.last.Pending, "notification")+" left for the next run; see `converge pending`.")
-	}
+	p.pendingCaveat(c)
 	if c.whyRun {
 		p.line(0, p.plain, "Nothing was changed.")
 	}
+	p.opaqueCaveat(0, c)
+}
+
+func (p *page) pendingCaveat(c *conclusion) {
+	where := ""
+	if c.pendingOn != "" {
+		where = " on " + c.pendingOn
+	}
+	if c.last.Pending > 0 {
+		p.line(0, p.yellow, counted(c.last.Pending, "notification")+" left for the next run"+where+"; see `converge pending`.")
+	}
+}
+
+func (p *page) opaqueCaveat(level int, c *conclusion) {
 	if c.opaque > 0 {
-		p.line(0, p.yellow, "Later resources cannot see the effects of "+counted(c.opaque, "change")+" marked "+opaqueMark+".")
-		p.line(0, p.yellow, "The rest of the prediction takes such changes to change nothing else.")
+		p.line(level, p.yellow, "Later resources cannot see the effects of "+counted(c.opaque, "change")+" marked "+opaqueMark+".")
+		p.line(level, p.yellow, "The rest of the prediction takes such changes to change nothing else.")
 	}
 }
 
 func (p *page) finalError(c *conclusion) {
-	if !c.failed() {
-		return
+	if c.failed() {
+		p.remark(0, p.red, "Error: ", c.lastWords())
 	}
+}
+
+func (c *conclusion) lastWords() string {
 	lines := splitLines(c.last.Error)
 	if len(lines) > maxRepeatedLines && (c.failureShown || len(c.last.Diagnostics) > 0) {
 		lines = append(lines[:maxRepeatedLines-1], "...")
 	}
-	p.remark(0, p.red, "Error: ", strings.Join(lines, "\n"))
+	return strings.Join(lines, "\n")
 }
 
 // duration keeps about three significant digits.

@@ -89,10 +89,14 @@ func (p *page) opening(resources int, node string) {
 	if node != "" {
 		text += " on " + node
 	}
+	p.line(0, p.bold, text+p.whyRunNotice())
+}
+
+func (p *page) whyRunNotice() string {
 	if p.whyRun {
-		text += " (why-run: nothing will be changed)"
+		return " (why-run: nothing will be changed)"
 	}
-	p.line(0, p.bold, text)
+	return ""
 }
 
 // messageLevel is the indentation of a message: under its action, if any.

@@ -36,7 +36,8 @@ func (o Options) patience() time.Duration { return cmp.Or(o.Patience, 5*time.Sec
 
 // Formatter writes events. Handle never waits for the writer, so a reader
 // cannot hold up a run. After a write error, or once the writer is 64 MiB
-// behind, it writes nothing more.
+// behind, it writes nothing more. One takes any number of local runs, or one
+// fleet run.
 type Formatter interface {
 	events.Handler
 	// Close completes the output, waits for it to be written and returns what
@@ -49,11 +50,11 @@ type Opener func(w io.Writer, opts Options) (Formatter, error)
 
 func builtIn() map[string]func(Options) renderer {
 	return map[string]func(Options) renderer{
-		"doc":     newDoc,
-		"html":    newHTML,
+		"doc":     orFleet(newDoc, newFleetText),
+		"html":    orFleet(newHTML, newFleetHTML),
 		"json":    newJSON,
-		"junit":   newJUnit,
-		"minimal": newMinimal,
+		"junit":   orFleet(newJUnit, newFleetJUnit),
+		"minimal": orFleet(newMinimal, newFleetText),
 	}
 }
 

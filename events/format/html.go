@@ -25,20 +25,34 @@ type report struct {
 	prefix string
 	// opened counts the actions that are shown expanded.
 	opened int
+	// untimed leaves out the times of actions, which stand for several nodes.
+	untimed bool
 }
 
 func newHTML(Options) renderer { return &document{write: writeHTML} }
 
 func writeHTML(out []byte, runs record.Runs) []byte {
+	title := counted(len(runs), "run")
+	if len(runs) == 1 {
+		title = heading(runs[0], conclude(runs[0]))
+	}
+	p := openHTML(out, title, "")
+	for i, run := range runs {
+		p.whyRun = run.WhyRun
+		r := report{page: p, run: run, prefix: "r" + strconv.Itoa(i+1) + "-"}
+		r.article()
+		p = r.page
+	}
+	p.closeHTML()
+	return p.out
+}
+
+func openHTML(out []byte, title string, moreStyle tags) page {
 	span := func(class string) style { return style{`<span class="` + class + `">`, "</span>"} }
 	p := page{out: out, markup: true, palette: palette{
 		bold: span("bold"), faint: span("faint"), red: span("red"), green: span("green"),
 		yellow: span("yellow"), cyan: span("cyan"), alarm: span("red bold"), listing: span("listing"),
 	}}
-	title := counted(len(runs), "run")
-	if len(runs) == 1 {
-		title = heading(runs[0], conclude(runs[0]))
-	}
 	digest := sha256.Sum256([]byte(script))
 	p.put(`<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"/>
@@ -46,16 +60,11 @@ func writeHTML(out []byte, runs record.Runs) []byte {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{}'"/>
 <title>{} · converge</title>
 `, base64.StdEncoding.EncodeToString(digest[:]), title)
-	p.put("<style>" + styleSheet + "</style></head><body>\n")
-	for i, run := range runs {
-		p.whyRun = run.WhyRun
-		r := report{page: p, run: run, prefix: "r" + strconv.Itoa(i+1) + "-"}
-		r.article()
-		p = r.page
-	}
-	p.put("<script>" + script + "</script></body></html>\n")
-	return p.out
+	p.put("<style>" + styleSheet + moreStyle + "</style></head><body>\n")
+	return p
 }
+
+func (p *page) closeHTML() { p.put("<script>" + script + "</script></body></html>\n") }
 
 func heading(run *record.Run, c *conclusion) string {
 	if run.Node == "" {
@@ -83,7 +92,7 @@ func (r *report) section(anchor, title tags, body func()) {
 	r.element(`<section id="`+tags(r.prefix)+anchor+`"><h2>`+title+"</h2>\n", "</section>\n", body)
 }
 
-func (r *report) header(c *conclusion) {
+func (r *report) banner(title string, c *conclusion, caveats func()) {
 	class := "complete"
 	if c.failed() {
 		class = "failed"
@@ -91,14 +100,18 @@ func (r *report) header(c *conclusion) {
 		class = "predicted"
 	}
 	r.put(`<header class="{}"><h1>{}</h1><p class="facts"><code>{}</code><span>{}</span><span>took {}</span></p>`+"\n",
-		class, heading(r.run, c), r.run.Site, r.run.Start.Format("2 Jan 2006, 15:04:05 MST"), brief(c.last.Seconds))
-	r.element(`<pre class="caveats">`, "</pre>", func() {
+		class, title, r.run.Site, r.run.Start.Format("2 Jan 2006, 15:04:05 MST"), brief(c.last.Seconds))
+	r.element(`<pre class="caveats">`, "</pre>", caveats)
+	r.put("</header>\n")
+}
+
+func (r *report) header(c *conclusion) {
+	r.banner(heading(r.run, c), c, func() {
 		if !c.converging {
 			r.line(0, r.plain, "No resource ran.")
 		}
 		r.caveats(c)
 	})
-	r.put("</header>\n")
 	if len(r.run.Actions) == 0 {
 		return
 	}
@@ -123,7 +136,7 @@ func (r *report) eachOutcome(visit func(outcome record.Outcome, count int)) {
 func (r *report) failures(c *conclusion) {
 	failed := r.run.With(record.Failed)
 	r.element(`<pre class="card failed">`, "</pre>\n", func() {
-		if r.mistakes(c); len(failed)+len(c.last.Diagnostics) == 0 {
+		if r.mistakes(0, c); len(failed)+len(c.last.Diagnostics) == 0 {
 			r.finalError(c)
 		}
 	})

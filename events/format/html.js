@@ -75,3 +75,4 @@ function reveal(hash) {
 document.querySelectorAll(".filter").forEach(addFilter);
 if (location.hash) reveal(location.hash);
 addEventListener("load", () => setTimeout(unpackGradually, 200));
+addEventListener("hashchange", () => reveal(location.hash));

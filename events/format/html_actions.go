@@ -116,7 +116,11 @@ func (r *report) rowTitle(a *record.Action) {
 	if a.Outcome == record.Skipped && a.End.Reason != "" {
 		detail += " · " + a.End.Reason
 	}
-	r.put(">{} <i>{}</i></code><small>{}</small>", a.Resource, detail, brief(a.Seconds))
+	took := ""
+	if !r.untimed {
+		took = brief(a.Seconds)
+	}
+	r.put(">{} <i>{}</i></code><small>{}</small>", a.Resource, detail, took)
 }
 
 func (r *report) change(change events.Change) {

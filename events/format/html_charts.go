@@ -22,7 +22,8 @@ func (r *report) timing() {
 	if run.Waited {
 		preparing = "Wait for the lock, and compile"
 	}
-	r.put(`<div class="card chart"><div class="axis"><span></span><span><i>0</i><i>{}</i></span></div>`, brief(run.Seconds))
+	r.put(`<div class="card chart">`)
+	r.axis()
 	r.bar("phase", 0, run.Prepared, func() { r.put("{}", preparing) })
 	for _, span := range run.Timeline(maxSlowActions) {
 		if span.Action != nil {
@@ -55,13 +56,18 @@ func (r *report) totals(title string, groups []*record.Group) {
 	r.put("</div>")
 }
 
+func (r *report) axis() {
+	r.put(`<div class="axis"><span></span><span><i>0</i><i>{}</i></span></div>`, brief(r.run.Seconds))
+}
+
+func (r *report) percent(seconds float64) string { return decimal(100 * seconds / r.run.Seconds) }
+
 // bar draws a stretch of time, on a track that is as long as the run.
 func (r *report) bar(class string, offset, seconds float64, label func()) {
-	percent := func(seconds float64) string { return decimal(100 * seconds / r.run.Seconds) }
 	r.put(`<div class="{}"><span>`, class)
 	label()
 	r.put(`</span><span class="track"><i style="--from:{}%;width:{}%"></i></span><small>{}</small></div>`+"\n",
-		percent(offset), percent(seconds), brief(seconds))
+		r.percent(offset), r.percent(seconds), brief(seconds))
 }
 
 // notifications draws each notified action beside its senders, and indents it

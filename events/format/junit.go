@@ -21,8 +21,7 @@ func writeJUnit(out []byte, runs record.Runs) []byte {
 		tests, seconds = tests+len(run.Actions)+1, seconds+run.Seconds
 		failures += len(run.With(record.Failed)) + failuresOutsideActions(run)
 	}
-	j.put(`<?xml version="1.0" encoding="UTF-8"?>`+"\n"+`<testsuites name="converge" tests="{}" failures="{}" errors="0" time="{}">`+"\n",
-		strconv.Itoa(tests), strconv.Itoa(failures), decimal(seconds))
+	j.openReport(suiteCounts{tests: tests, failures: failures}, seconds)
 	for _, run := range runs {
 		j.whyRun = run.WhyRun
 		j.runSuite(run)
@@ -42,22 +41,46 @@ func failuresOutsideActions(run *record.Run) int {
 	return 0
 }
 
-// openSuite returns the class of the suite's cases. Readers split a class at its
-// dots, so the only dot is the one after the node.
-func (j *junit) openSuite(run *record.Run, name string, tests, failures, skips int, seconds float64) (class string) {
-	class = strings.ReplaceAll(cmp.Or(run.Node, "localhost"), ".", "_") + "." + strings.ReplaceAll(name, ".", "_")
+const xmlDeclaration = `<?xml version="1.0" encoding="UTF-8"?>` + "\n"
+
+type suiteCounts struct{ tests, failures, skips int }
+
+func (c *suiteCounts) add(more suiteCounts) {
+	c.tests, c.failures, c.skips = c.tests+more.tests, c.failures+more.failures, c.skips+more.skips
+}
+
+func countCases(actions []*record.Action) suiteCounts {
+	var count [record.Failed + 1]int
+	for _, a := range actions {
+		count[a.Outcome]++
+	}
+	return suiteCounts{len(actions), count[record.Failed], count[record.Skipped] + count[record.Ignored] + count[record.Unfinished]}
+}
+
+func (j *junit) openReport(counts suiteCounts, seconds float64) {
+	j.put(xmlDeclaration+`<testsuites name="converge" tests="{}" failures="{}" errors="0" time="{}">`+"\n",
+		strconv.Itoa(counts.tests), strconv.Itoa(counts.failures), decimal(seconds))
+}
+
+func (j *junit) openSuite(run *record.Run, name string, counts suiteCounts, seconds float64) {
 	j.put(`  <testsuite name="{}" hostname="{}" timestamp="{}" tests="{}" failures="{}" errors="0" skipped="{}" time="{}">`+"\n",
 		name, run.Node, run.Start.UTC().Format("2006-01-02T15:04:05"),
-		strconv.Itoa(tests), strconv.Itoa(failures), strconv.Itoa(skips), decimal(seconds))
-	return class
+		strconv.Itoa(counts.tests), strconv.Itoa(counts.failures), strconv.Itoa(counts.skips), decimal(seconds))
 }
+
+// className has one dot, after the node, since readers split a class at its dots.
+func className(run *record.Run, name string) string {
+	return strings.ReplaceAll(cmp.Or(run.Node, "localhost"), ".", "_") + "." + strings.ReplaceAll(name, ".", "_")
+}
+
+func recipeName(recipe *record.Group) string { return cmp.Or(recipe.Name, "(no recipe)") }
 
 // runSuite has one case, for the compile and whatever else is not an action. So
 // a failed run never passes, and no report is empty, which readers reject.
 func (j *junit) runSuite(run *record.Run) {
 	c, failures := conclude(run), failuresOutsideActions(run)
-	class := j.openSuite(run, "(run)", 1, failures, 0, run.Prepared)
-	j.put(`    <testcase classname="{}" name="run" time="{}">`, class, decimal(run.Prepared))
+	j.openSuite(run, "(run)", suiteCounts{tests: 1, failures: failures}, run.Prepared)
+	j.put(`    <testcase classname="{}" name="run" time="{}">`, className(run, "(run)"), decimal(run.Prepared))
 	if failures > 0 {
 		j.put(`<failure type="run_failed" message="{}">`, firstLine(c.last.Error))
 		j.conclusion(c)
@@ -73,12 +96,13 @@ func (j *junit) runSuite(run *record.Run) {
 }
 
 func (j *junit) recipeSuite(run *record.Run, recipe *record.Group) {
-	var count [record.Failed + 1]int
-	for _, a := range recipe.Actions {
-		count[a.Outcome]++
-	}
-	skips := count[record.Skipped] + count[record.Ignored] + count[record.Unfinished]
-	class := j.openSuite(run, cmp.Or(recipe.Name, "(no recipe)"), len(recipe.Actions), count[record.Failed], skips, recipe.Seconds)
+	j.openSuite(run, recipeName(recipe), countCases(recipe.Actions), recipe.Seconds)
+	j.cases(run, recipe)
+	j.put("  </testsuite>\n")
+}
+
+func (j *junit) cases(run *record.Run, recipe *record.Group) {
+	class := className(run, recipeName(recipe))
 	// Some readers keep only one case of a name.
 	seen := make(map[string]int, len(recipe.Actions))
 	for _, a := range recipe.Actions {
@@ -94,7 +118,6 @@ func (j *junit) recipeSuite(run *record.Run, recipe *record.Group) {
 		j.result(a)
 		j.put("</testcase>\n")
 	}
-	j.put("  </testsuite>\n")
 }
 
 func (j *junit) result(a *record.Action) {
@@ -111,9 +134,7 @@ func (j *junit) result(a *record.Action) {
 		j.put(`<skipped message="unfinished"/>`)
 	}
 	j.element("<system-out>", "</system-out>", func() {
-		j.causes(0, a.Causes)
-		j.messages(0, a.Remarks, a.Dropped)
-		j.changes(0, a.Changes())
+		j.story(0, a)
 		if a.Outcome != record.Failed {
 			j.ending(0, a)
 		}

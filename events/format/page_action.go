@@ -51,6 +51,8 @@ func (p *page) message(level int, e *events.Event) {
 	switch {
 	case e.Kind == events.ResourceOutput:
 		p.quote(level, e.Message)
+	case e.Kind == record.Omission:
+		p.line(level, p.faint, "... "+e.Message+"; -F json has them all")
 	case e.Kind == events.ResourceRetrying:
 		p.remark(level, p.yellow, "failed: ", e.Error)
 		if e.Output != "" {
@@ -164,6 +166,13 @@ func (p *page) failure(level int, e *events.Event, brief bool) {
 			p.source(level+1, declaration, p.plain)
 		}
 	}
+}
+
+// story writes why a ran, what it said and what it changed.
+func (p *page) story(level int, a *record.Action) {
+	p.causes(level, a.Causes)
+	p.messages(level, a.Remarks, a.Dropped)
+	p.changes(level, a.Changes())
 }
 
 // ending writes what the closing event of a says, besides its changes.

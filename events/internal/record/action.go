@@ -58,6 +58,9 @@ type Action struct {
 	Dropped int
 	// End is the closing event, unless it says only "up to date".
 	End *events.Event
+
+	// digest, in a fleet, is the same for actions that did and said the same.
+	digest uint64
 }
 
 // keptRemarks bounds the memory that a talkative command takes.

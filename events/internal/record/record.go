@@ -9,6 +9,9 @@ import (
 	"github.com/converge/converge/events"
 )
 
+// CutShort is the error of a run whose last event is missing.
+const CutShort = "the events end before the run does"
+
 // Run is what the events of one run have said so far.
 type Run struct {
 	Node, Site string
@@ -54,7 +57,7 @@ func (r *Run) add(e *events.Event) *Action {
 		r.startAction(e)
 	case events.ResourceUpToDate, events.ResourceSkipped, events.ResourceUpdated, events.ResourceFailed:
 		return r.endAction(e)
-	case events.Log, events.Warning, events.ResourceRetrying, events.ResourceOutput:
+	case events.Log, events.Warning, events.ResourceRetrying, events.ResourceOutput, Omission:
 		if a := r.current(); a != nil && e.Kind != events.Warning {
 			a.remark(e)
 		} else {
