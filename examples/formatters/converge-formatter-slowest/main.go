@@ -1,5 +1,6 @@
 // Command converge-formatter-slowest is a formatter plugin that lists the five
-// slowest actions of a run. With it on PATH, run "converge apply -F slowest".
+// slowest actions of a run or a fleet. With it on PATH, run
+// "converge apply -F slowest".
 package main
 
 import (
@@ -36,12 +37,17 @@ func report(in io.Reader, out io.Writer) error {
 		// Only the event that ends an action has both.
 		if e.Resource != "" && e.Seconds > 0 {
 			ended = append(ended, e)
+			slices.SortStableFunc(ended, func(a, b events.Event) int { return cmp.Compare(b.Seconds, a.Seconds) })
+			ended = ended[:min(len(ended), listed)]
 		}
 	}
-	slices.SortStableFunc(ended, func(a, b events.Event) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	for _, e := range ended[:min(len(ended), listed)] {
+	for _, e := range ended {
+		name := e.Resource + " " + e.Action
+		if e.Node != "" {
+			name += " on " + e.Node
+		}
 		// A name may hold escape sequences.
-		if _, err := fmt.Fprintf(out, "%7.3fs  %s %s\n", e.Seconds, format.Printable(e.Resource), e.Action); err != nil {
+		if _, err := fmt.Fprintf(out, "%7.3fs  %s\n", e.Seconds, format.Printable(name)); err != nil {
 			return err
 		}
 	}

@@ -18,6 +18,11 @@ func TestReport(t *testing.T) {
 			{"event":"run_failed","seconds":13}`,
 			" 12.500s  execute[\\x1b[2J] run\n  0.002s  file[a] create\n",
 		},
+		"a fleet": {
+			`{"event":"resource_updated","node":"n1","resource":"a","action":"b","seconds":1}
+			{"event":"node_finished","node":"n1","seconds":2}`,
+			"  1.000s  a b on n1\n",
+		},
 		"only five":       {strings.Repeat(`{"resource":"a","action":"b","seconds":1}`, 9), strings.Repeat("  1.000s  a b\n", 5)},
 		"another version": {`{"event":"run_started","version":2}`, "cannot read version 2 of the stream"},
 		"cut short":       {`{"event":`, "unexpected EOF"},
