@@ -29,7 +29,7 @@ type Node struct {
 	Decrypter func(keys []string) func(encrypted []byte) ([]byte, error)
 }
 
-var errAbandoned = errors.New("stopped, because the controller said so or was lost")
+var errAbandoned = errors.New("the controller said so, or was lost")
 
 // Serve does one job that a controller sends on in, and reports on out. If the
 // controller stops it or is lost, the run ends as it would for SIGTERM: it still

@@ -180,7 +180,7 @@ execute "touch restarted" { action = "nothing" }`})
 		if e.Kind == events.ResourceOutput {
 			stop()
 		}
-	})).Fails("the controller said so or was lost")
+	})).Fails("the controller said so, or was lost")
 	c.onNode("test -e restarted")
 }
 
