@@ -120,7 +120,7 @@ def written(site: Site) -> Iterator[Path]:
 
 
 def compare_tools(converge: str, apply: list[str]) -> None:
-    commands = {f"apply -F {name}": [*apply, "-F", name] for name in ("null", "doc", "minimal", "json", "junit", "html")}
+    commands = {f"apply -F {name}": [*apply, "-F", name] for name in ("minimal", "doc", "json", "junit", "html")}
     commands |= {"validate": [converge, "validate"], "explain": [converge, "explain", "file[out/7]"]}
     with written(one_recipe(10_000)) as folder:
         measure(apply, folder, 1)
