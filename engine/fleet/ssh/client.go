@@ -109,10 +109,12 @@ func (c *Client) dial(ctx context.Context, destination, jumps string, via []stri
 
 // down leaves out the address, so that nodes with the same trouble fold together.
 func down(ctx context.Context, err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		err = errors.New("no such host")
+	} else if ok {
+		err = errors.New("the look-up of its name failed")
+	} else if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		err = errno
-	} else if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		err = errors.New(dns.Err)
 	}
 	return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", fleet.ErrDown, err))
 }
