@@ -37,9 +37,6 @@ type Action struct {
 	Ignored bool
 }
 
-// Changed reports whether anything changed or, in why-run, may.
-func (r *Report) Changed() bool { return r.Updated+r.Unpredictable > 0 }
-
 // Handle adds an event to the report. So a report can also be built from a
 // stored stream of events.
 func (r *Report) Handle(e events.Event) {

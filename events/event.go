@@ -143,6 +143,9 @@ type Counts struct {
 	Pending int `json:"pending,omitempty"`
 }
 
+// Changed reports whether anything changed or, in why-run, may.
+func (c Counts) Changed() bool { return c.Updated+c.Unpredictable > 0 }
+
 // Cause is a notification that asked for an action.
 type Cause struct {
 	Resource string `json:"resource"`

@@ -62,8 +62,9 @@ func (c *applyCommand) once(ctx context.Context) error {
 	config := c.config(c.Site)
 	options := engine.Options{WhyRun: c.WhyRun, Only: c.Only, StateDir: c.StateDir, LockTimeout: time.Duration(c.LockTimeout)}
 	changed, err := c.reporting(ctx, func(handlers []events.Handler) (outcome, error) {
-		if options.Handlers = handlers; c.Nodes != "" {
-			return c.applyOn(ctx, c.Nodes, fleet.ApplyOptions{Config: config, Options: options, Keys: c.keysOnNodes(), Private: c.Identity})
+		options.Handlers = handlers
+		if c.Nodes != "" {
+			return c.applyOn(ctx, c.Nodes, "", fleet.ApplyOptions{Config: config, Options: options, Keys: c.keysOnNodes(), Private: c.Identity})
 		}
 		report, err := engine.Apply(ctx, config, options)
 		return outcome{report.Changed(), report.HandlerErr}, err

@@ -72,7 +72,7 @@ func (c *updatenodeCommand) Run(ctx context.Context) error {
 	config := nodeFlags{Set: c.Set}.config(c.Site)
 	config.Amend = map[string]map[string]string{"postscripts": properties}
 	_, err := c.reporting(ctx, func(handlers []events.Handler) (outcome, error) {
-		return c.applyOn(ctx, c.Range, fleet.ApplyOptions{Config: config, Options: engine.Options{
+		return c.applyOn(ctx, c.Range, "updatenode", fleet.ApplyOptions{Config: config, Options: engine.Options{
 			WhyRun: c.WhyRun, Only: []string{"postscripts[*]"}, StateDir: c.StateDir, LockTimeout: time.Duration(c.LockTimeout), Handlers: handlers,
 		}})
 	})

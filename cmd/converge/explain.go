@@ -65,10 +65,11 @@ func written(value any, indent string) string {
 // brief is a value on one line that fits a table.
 func brief(value any) string {
 	const longest = 100
-	if text := []rune(written(value, "")); len(text) > longest {
-		return string(text[:longest]) + "..."
+	text := written(value, "")
+	if runes := []rune(text); len(runes) > longest {
+		return string(runes[:longest]) + "..."
 	}
-	return written(value, "")
+	return text
 }
 
 func explainAttribute(row func(...string), a inspect.Attribute) {

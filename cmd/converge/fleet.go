@@ -86,11 +86,8 @@ func (f fleetFlags) plan(ctx context.Context, r rollout, transport *ssh.Transpor
 	return nodes, history, job, err
 }
 
-func (f fleetFlags) applyOn(ctx context.Context, nodeRange string, o fleet.ApplyOptions) (outcome, error) {
-	name := ""
-	if o.Config.Amend != nil {
-		name = "updatenode"
-	}
+// applyOn converges a range. name is that of its [rollout].
+func (f fleetFlags) applyOn(ctx context.Context, nodeRange, name string, o fleet.ApplyOptions) (outcome, error) {
 	return f.roll(ctx, rollout{nodeRange, o.Config, o.Options, name, func(cluster *engine.Cluster, nodes []string, transport *ssh.Transport) (fleet.Job, error) {
 		if err := cluster.Check(nodes); err != nil {
 			return nil, err

@@ -60,9 +60,6 @@ type Report struct {
 	HandlerErr error
 }
 
-// Changed reports whether anything changed on any node or, in why-run, may.
-func (r *Report) Changed() bool { return r.Updated+r.Unpredictable > 0 }
-
 // Run gives every node exactly one outcome, and fails unless each succeeded.
 // When ctx ends, the nodes that are running are stopped and the rest skipped.
 func Run(ctx context.Context, nodes []string, job Job, options Options) (*Report, error) {
